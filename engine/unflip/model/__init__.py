@@ -1,0 +1,1 @@
+"""Parameters, random streams, partitions and noise."""
