@@ -1,0 +1,1 @@
+"""The two storages of a relation, each with its score kernels."""

@@ -1,0 +1,168 @@
+"""Users' arrays, sparse matrices, graphs and frames, checked and stored as relations."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy as np
+
+from unflip.arrays import Array
+from unflip.compiling import kernel, unsigned
+from unflip.memory import require_memory
+from unflip.model.parameters import MAX_ITEMS, one_of
+from unflip.relations import costs
+from unflip.relations.blocks import blocks_from_links, check_entries, empty_entries, index_pairs
+from unflip.relations.packed import add_transpose, empty_bits
+from unflip.relations.relation import BlockRelation, PackedRelation, Relation, pack_entries
+
+_CHUNK = 1 << 18  # cells of a dense matrix that are checked at a time
+_BYTES_PER_ITEM = 100  # what recovering takes, before any link
+
+
+@dataclass(frozen=True)
+class NamedRelation:
+    """A relation whose items have names. `notes` say how a file was understood."""
+
+    relation: Relation
+    items: Sequence[Any]
+    notes: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        return repr(self.relation)
+
+
+def is_instance(value: Any, module: str, name: str) -> bool:
+    """isinstance, for a library that need be neither installed nor imported."""
+    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
+
+
+def is_sparse(value: Any) -> bool:
+    return any(is_instance(value, "scipy.sparse", name) for name in ("sparray", "spmatrix"))
+
+
+def check_shape(shape: tuple[int, ...]) -> int:
+    """The number of items of a matrix of this shape, if they can be held."""
+    if len(shape) != 2 or shape[0] != shape[1]:
+        raise ValueError(f"the relation must be a square matrix, and its shape is {shape}")
+    if shape[0] == 0:
+        raise ValueError("the relation has no items")
+    if shape[0] > MAX_ITEMS:
+        raise ValueError(f"{shape[0]:,} items is over the limit of {MAX_ITEMS:,}")
+    require_memory(_BYTES_PER_ITEM * int(shape[0]), f"a relation of {shape[0]:,} items")
+    return int(shape[0])
+
+
+def _refuse_value(x: int, y: int, value: Any) -> NoReturn:
+    raise ValueError(f"the relation must hold only 0 and 1, and [{x}, {y}] is {value}")
+
+
+def _refuse_asymmetry(x: int, y: int) -> NoReturn:
+    raise ValueError(f"the relation must be symmetric, and [{x}, {y}] differs from [{y}, {x}]")
+
+
+def _from_dense(matrix: Array) -> Relation:
+    n = check_shape(matrix.shape)
+    if matrix.dtype.kind not in "biuf":
+        raise ValueError(f"the relation must hold only 0 and 1, and its type is {matrix.dtype}")
+    bits, step = empty_bits(n), max(1, _CHUNK // n)
+    for start in range(0, n, step):
+        rows = matrix[start : start + step]
+        ones = rows if rows.dtype == bool else rows == 1
+        if ones is not rows and np.count_nonzero(known := ones | (rows == 0)) < known.size:
+            np.fill_diagonal(known[:, start:], True)
+            for x, y in np.argwhere(~known)[:1]:
+                _refuse_value(start + x, y, rows[x, y])
+        packed = np.packbits(ones, axis=1, bitorder="little")
+        bits.view(np.uint8)[start : start + len(rows), : packed.shape[1]] = packed
+    items = np.arange(n, dtype=np.uint32)
+    bits[items, items >> 5] &= ~(np.uint32(1) << (items & 31))
+    either = bits.copy()
+    add_transpose(bits, either, False)
+    if not np.array_equal(either, bits):
+        x = int((either != bits).any(axis=1).argmax())
+        missing = np.unpackbits((either[x] ^ bits[x]).view(np.uint8), bitorder="little")
+        _refuse_asymmetry(*sorted((x, int(missing.argmax()))))
+    return PackedRelation(n, bits)
+
+
+@kernel
+def _keep_ones(indptr: Array, indices: Array, ones: Array) -> None:
+    """Drop the diagonal and the stored zeros, in place."""
+    count = start = 0
+    for x in range(indptr.size - 1):
+        for entry in range(start, indptr[x + 1]):
+            y = indices[unsigned(entry)]
+            indices[unsigned(count)] = y
+            count += ones[unsigned(entry)] & (y != x)
+        start, indptr[x + 1] = indptr[x + 1], count
+
+
+@kernel
+def _first_asymmetry(indptr: Array, indices: Array, cursors: Array) -> tuple[int, int]:
+    """A pair that sorted rows hold in one direction only, or (-1, -1)."""
+    for x in range(indptr.size - 1):
+        for entry in range(cursors[x], indptr[x + 1]):
+            y = indices[unsigned(entry)]
+            if y < x or cursors[y] == indptr[y + 1] or indices[cursors[y]] > x:
+                return min(x, y), max(x, y)
+            if indices[cursors[y]] < x:
+                return indices[cursors[y]], y
+            cursors[y] += 1
+    return -1, -1
+
+
+def _from_sparse(matrix: Any, storage: str) -> Relation:
+    check_shape(matrix.shape)
+    check_entries(matrix.nnz, "the relation", 16)
+    if matrix.format != "csr" or not matrix.has_canonical_format:
+        matrix = matrix.tocsr(copy=True)
+        matrix.sum_duplicates()
+    indptr, ones = matrix.indptr.astype(np.int32), matrix.data[: matrix.nnz] == 1
+    indices = matrix.indices[: matrix.nnz].astype(np.int32)
+    others = np.flatnonzero(~ones & (matrix.data[: matrix.nnz] != 0))
+    rows = np.searchsorted(indptr, others, side="right") - 1
+    for index in np.flatnonzero(rows != indices[others])[:1]:
+        _refuse_value(rows[index], indices[others[index]], matrix.data[others[index]])
+    _keep_ones(indptr, indices, ones)
+    x, y = _first_asymmetry(indptr, indices, indptr.copy())
+    if x >= 0:
+        _refuse_asymmetry(x, y)
+    return _from_links(indptr, indices[: indptr[-1]], storage)
+
+
+def _from_links(indptr: Array, indices: Array, storage: str) -> Relation:
+    n = indptr.size - 1
+    if storage == "dense" or (storage == "auto" and 64 * indices.size > n * n):
+        return PackedRelation(n, pack_entries(indptr, indices))
+    return BlockRelation(blocks_from_links(indptr, indices))
+
+
+def from_pairs(n: int, pairs: Array, storage: str = "auto") -> Relation:
+    """The relation with these links (rows of two items), which may repeat, in any direction."""
+    check_shape((n, n))
+    first, second = pairs[:, 0], pairs[:, 1]
+    keys = np.maximum(first, second).astype(np.int64) << 32 | np.minimum(first, second)
+    keys = keys[first != second]
+    keys.sort()
+    keys = keys[np.concatenate([[True], keys[1:] != keys[:-1]])[: keys.size]]
+    indptr, indices = np.empty(n + 1, np.int32), empty_entries(2 * keys.size, "the relation")
+    index_pairs(keys.view(np.int32).reshape(-1, 2), keys.size, indptr, indices)
+    return _from_links(indptr, indices, storage)
+
+
+def store(value: Any, storage: str = "auto") -> Relation:
+    """A relation, an array or a SciPy sparse matrix, in the chosen storage."""
+    storage = one_of("storage", storage, costs.STORAGES)
+    if is_sparse(value):
+        return _from_sparse(value, storage)
+    if not isinstance(value, Relation):
+        if np.ma.is_masked(value):
+            raise ValueError("the relation has masked cells: fill them with 0 or 1")
+        value = _from_dense(np.asarray(value))
+    if storage in ("auto", value.storage):
+        return value
+    if storage == "dense":
+        return PackedRelation(value.n, value._packed())
+    indptr, indices = value._neighbours()
+    return _from_links(indptr, indices, storage)

@@ -1,0 +1,194 @@
+"""A relation as users and methods see it, in either storage."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from unflip.arrays import Array
+from unflip.compiling import kernel
+from unflip.intrinsics import lowest_bit
+from unflip.memory import require_memory
+from unflip.relations import costs
+from unflip.relations.block_rows import block_rows, block_rows_bytes
+from unflip.relations.blocks import Blocks, empty_entries, toggle_blocks, toggled_entries
+from unflip.relations.packed import bit_word, empty_bits, packed_bytes, toggle_bit, toggle_classes
+from unflip.relations.packed_rows import packed_rows, packed_rows_bytes
+from unflip.relations.rows import Rows
+from unflip.relations.scoring import require_square
+from unflip.relations.votes import Votes, block_votes, packed_votes
+
+
+class Relation(ABC):
+    """A symmetric 0/1 relation on `n` items, with ones on the diagonal."""
+
+    n: int
+    storage: str
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.n, self.n
+
+    @property
+    @abstractmethod
+    def links(self) -> int:
+        """The number of linked pairs of different items."""
+
+    def to_dense(self) -> Array:
+        """An n × n bool array."""
+        require_square(self.n, 1, "the relation")
+        bits = self._packed()[: self.n].view(np.uint8)
+        dense = np.unpackbits(bits, axis=1, count=self.n, bitorder="little").view(bool)
+        np.fill_diagonal(dense, True)
+        return dense
+
+    def to_sparse(self) -> Any:
+        """A SciPy CSR array of int32 ones, in which products do not wrap."""
+        from scipy.sparse import csr_array, eye_array
+
+        indptr, indices = self._neighbours(bytes_each=16)
+        links = csr_array((np.ones(indices.size, np.int32), indices, indptr), shape=self.shape)
+        return links + eye_array(self.n, dtype=np.int32, format="csr")
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return self.to_dense().astype(dtype or bool, copy=False)
+
+    def __repr__(self) -> str:
+        return f"<Relation of {self.n:,} items and {self.links:,} links>"
+
+    def _pairs(self, keep_unlinked: bool = False, bytes_each: int = 24) -> tuple[Array, Array]:
+        """Each link once, as x < y; with (x, x) for the items that have none, if asked."""
+        indptr, indices = self._neighbours(bytes_each)
+        degrees = np.diff(indptr)
+        rows = np.repeat(np.arange(self.n, dtype=np.int32), degrees)
+        upper, alone = (
+            rows < indices,
+            np.flatnonzero((degrees == 0) & keep_unlinked).astype(np.int32),
+        )
+        return np.append(rows[upper], alone), np.append(indices[upper], alone)
+
+    @abstractmethod
+    def _packed(self) -> Array:
+        """The packed bits."""
+
+    @abstractmethod
+    def _neighbours(self, bytes_each: int = 4) -> tuple[Array, Array]:
+        """The links' sorted CSR arrays, with no diagonal, if `bytes_each` an entry will fit."""
+
+    @abstractmethod
+    def _rows(self, threads: int) -> list[Rows]:
+        """Rows for each thread to score."""
+
+    @abstractmethod
+    def _votes(self) -> Votes:
+        """Scratch for counting an item's links to each class of a changing partition."""
+
+    @property
+    @abstractmethod
+    def _seconds(self) -> float:
+        """The expected time to score and cut every row."""
+
+
+@kernel
+def _list_bits(bits: Array, indptr: Array, indices: Array) -> None:
+    count = indptr[0] = 0
+    for x in range(indptr.size - 1):
+        for index in range(bits.shape[1]):
+            word = bit_word(bits, x, index)
+            while word:
+                indices[count] = 32 * index + lowest_bit(word)
+                word &= word - 1
+                count += 1
+        indptr[x + 1] = count
+
+
+@kernel
+def _set_bits(indptr: Array, indices: Array, bits: Array) -> None:
+    for x in range(indptr.size - 1):
+        for entry in range(indptr[x], indptr[x + 1]):
+            toggle_bit(bits, x, indices[entry])
+
+
+def pack_entries(indptr: Array, indices: Array) -> Array:
+    """The packed bits of a CSR matrix that has no repeated entry."""
+    n = indptr.size - 1
+    require_memory(2 * packed_bytes(n), f"dense storage of {n:,} items")
+    bits = empty_bits(n)
+    _set_bits(indptr, indices, bits)
+    return bits
+
+
+class PackedRelation(Relation):
+    storage = "dense"
+
+    def __init__(self, n: int, bits: Array) -> None:
+        self.n, self._bits = n, bits
+
+    @cached_property
+    def links(self) -> int:
+        return int(np.bitwise_count(self._bits.ravel().view(np.uint64)).sum()) // 2
+
+    def _packed(self) -> Array:
+        return self._bits
+
+    def _neighbours(self, bytes_each: int = 4) -> tuple[Array, Array]:
+        indices = empty_entries(2 * self.links, "the list of links", bytes_each)
+        indptr = np.empty(self.n + 1, np.int32)
+        _list_bits(self._bits, indptr, indices)
+        return indptr, indices
+
+    def _rows(self, threads: int) -> list[Rows]:
+        require_memory(packed_rows_bytes(self.n, threads), f"scoring {self.n:,} items")
+        reference, sizes = np.zeros(self.n, np.int32), np.array([self.n], np.int32)
+        return packed_rows(self._bits, reference, sizes, threads)
+
+    def _votes(self) -> Votes:
+        return packed_votes(self._bits, self.n)
+
+    @property
+    def _seconds(self) -> float:
+        return costs.packed_seconds(self.n, 0)
+
+
+class BlockRelation(Relation):
+    storage = "sparse"
+
+    def __init__(self, blocks: Blocks) -> None:
+        from scipy.sparse import csr_array
+
+        self._reference, self._sizes, indptr, indices = blocks
+        self.n = self._reference.size
+        entries = (np.ones(indptr[-1], bool), indices[: indptr[-1]], indptr)
+        self._flips = csr_array(entries, shape=self.shape)
+
+    @property
+    def _blocks(self) -> Blocks:
+        return Blocks(self._reference, self._sizes, self._flips.indptr, self._flips.indices)
+
+    @cached_property
+    def links(self) -> int:
+        return toggled_entries(self._blocks) // 2
+
+    def _packed(self) -> Array:
+        reference, sizes, indptr, indices = self._blocks
+        bits = pack_entries(indptr, indices)
+        toggle_classes(bits, reference, np.empty((sizes.size, bits.shape[1]), np.uint32))
+        return bits
+
+    def _neighbours(self, bytes_each: int = 4) -> tuple[Array, Array]:
+        return toggle_blocks(self._blocks, "the list of links", bytes_each)
+
+    def _rows(self, threads: int) -> list[Rows]:
+        need = block_rows_bytes(self.n, self._sizes.size, self._flips.nnz, threads)
+        require_memory(need, f"scoring {self.n:,} items")
+        return block_rows(self._blocks, threads)
+
+    def _votes(self) -> Votes:
+        return block_votes(self._blocks)
+
+    @cached_property
+    def _seconds(self) -> float:
+        degrees = np.diff(self._flips.indptr)
+        paths = float(np.einsum("i,i->", degrees, degrees, dtype=np.int64))
+        return costs.blocks_seconds(self.n, self._flips.nnz / 2, paths)

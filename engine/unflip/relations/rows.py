@@ -1,0 +1,80 @@
+"""The questions that both storages answer about a row of scores.
+
+A *rows* object is a storage, a reference partition, and one thread's scratch space. It has the
+fields `reference`, `sizes` and `levels`. Methods use only the functions below, so they are written
+once; only `row_overlap`, which serves the error counts, depends on the reference.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from unflip.arrays import Array
+from unflip.compiling import generic
+
+Rows = Any
+
+
+class Levels(NamedTuple):
+    """A row's distinct scores, highest first."""
+
+    scores: Array
+    ranks: Array  # how many items score this much or more
+
+
+def empty_levels(n: int) -> Levels:
+    return Levels(np.empty(n + 2, np.int32), np.empty(n + 2, np.int32))
+
+
+@generic
+def reset_rows(rows: Rows) -> int:
+    """Take in a storage that is new or has changed. Returns how many parts `prepare_parts` has."""
+    raise NotImplementedError
+
+
+@generic
+def prepare_parts(rows: Rows, start: int, stop: int) -> None:
+    """Do these parts of the work that all threads rely on. It must end before a row is opened."""
+    raise NotImplementedError
+
+
+@generic
+def row_item(rows: Rows, place: int) -> int:
+    """The item at this place, in the order in which rows are cheapest to visit."""
+    raise NotImplementedError
+
+
+@generic
+def repeats_last_row(rows: Rows, place: int) -> bool:
+    """Whether this row is known to have the levels and overlaps of the one before it."""
+    raise NotImplementedError
+
+
+@generic
+def open_row(rows: Rows, x: int, in_order: bool) -> None:
+    """Work out row x for the functions below. `in_order` says that the next place will follow."""
+    raise NotImplementedError
+
+
+@generic
+def row_levels(rows: Rows, x: int) -> int:
+    """Fill in `rows.levels` for the open row, once, and return their number."""
+    raise NotImplementedError
+
+
+@generic
+def row_overlap(rows: Rows, x: int, level: int) -> int:
+    """How many items of x's own reference class score at this level or above."""
+    raise NotImplementedError
+
+
+@generic
+def row_members(rows: Rows, x: int, threshold: int, members: Array) -> int:
+    """List the items that score `threshold` or more in the open row, and return their number."""
+    raise NotImplementedError
+
+
+@generic
+def row_score(rows: Rows, x: int, y: int) -> int:
+    """One score of the open row."""
+    raise NotImplementedError
