@@ -1,0 +1,53 @@
+"""95% intervals for the mean of an error between 0 and 1."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.special import betaincinv, stdtrit
+
+TAIL = 0.025
+
+
+def binomial_interval(failures: Any, trials: Any) -> tuple[Any, Any]:
+    """The exact (Clopper-Pearson) interval, for numbers or arrays."""
+    low = betaincinv(np.maximum(failures, 1), trials - failures + 1, TAIL)
+    high = betaincinv(failures + 1, np.maximum(trials - failures, 1), 1 - TAIL)
+    return low * (failures > 0), np.where(failures < trials, high, 1.0)
+
+
+def _quantile(total: float, squares: float, count: int, top: float, level: float) -> float:
+    """Of a Dirichlet-weighted mean of `count` values in [0, top], as a beta law of its moments."""
+    mean, second = total / count / top, squares / count / top**2
+    if mean <= 0 or mean >= 1:
+        return top * min(mean, 1.0)
+    weight = mean * (1 - mean) * (count + 1) / max(second - mean**2, 1e-9 * mean**2) - 1
+    return top * float(betaincinv(mean * weight, (1 - mean) * weight, level))
+
+
+def mean_interval(
+    total: float, squares: float, largest: float, failures: int, trials: int, step: float
+) -> tuple[float, float]:
+    """For an error that is 0 in most trials and has a heavy tail in the rest.
+
+    This is Gaffke's construction: each end adds one unseen trial, with error 0 for the lower and
+    `top` for the upper, and takes a quantile of the randomly reweighted mean. On errors of 0 or 1
+    it is the exact binomial interval. `top` starts at 1 and, as failures show what errors look
+    like, falls towards the largest one seen, but never below `step`.
+    """
+    top = min(1.0, max(step, largest * (1 + 1 / math.sqrt(failures or 1)), (1 + failures) ** -2))
+    low = _quantile(total, squares, trials + 1, top, TAIL)
+    return low, _quantile(total + top, squares + top**2, trials + 1, top, 1 - TAIL)
+
+
+def relative_error(runs: Sequence[float]) -> float:
+    """The standard error of the mean of two or more runs, over that mean."""
+    return float(np.std(np.array(runs) / np.mean(runs), ddof=1)) / math.sqrt(len(runs))
+
+
+def runs_interval(runs: Sequence[float]) -> tuple[float, float]:
+    """Student's interval for the mean of positive runs, taken on the log scale."""
+    mean = math.fsum(runs) / len(runs)
+    factor = math.exp(stdtrit(len(runs) - 1, 1 - TAIL) * relative_error(runs))
+    return min(mean / factor, 1.0), min(mean * factor, 1.0)

@@ -1,0 +1,1 @@
+"""Ways to recover classes from a relation."""

@@ -1,0 +1,66 @@
+"""`editing`: the partition that needs the fewest flips, by annealing and recombination."""
+
+import itertools
+import math
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
+
+from unflip.arrays import Array
+from unflip.methods.search import FEWEST_FLIPS, Partition, Search
+from unflip.parallel import Team
+from unflip.relations.relation import Relation
+
+_TEMPERATURES = (0.45, 0.8, 0.35, 1.6, 0.55, 3.0)  # where successive rounds start
+_COLDEST = 0.12
+_PASSES_PER_ITEM = 200
+_BUDGET = (3e8, 3e9)  # nanoseconds by `_pass_cost`: for small inputs, and for the largest
+_SPARSE_DEGREE = 8
+
+
+def _descend(search: Search) -> Partition:
+    """Move and merge until nothing gains. Each step saves a flip, so this ends."""
+    while search.move_items(FEWEST_FLIPS) or search.merge_classes(FEWEST_FLIPS):
+        pass
+    return search.partition()
+
+
+def _first_order(relation: Relation) -> Array | None:
+    """Breadth first where links are few: growing in that order is optimal on paths and cycles."""
+    if 2 * relation.links > _SPARSE_DEGREE * relation.n:
+        return None
+    return reverse_cuthill_mckee(relation.to_sparse(), symmetric_mode=True)[::-1].astype(np.int32)
+
+
+def recombine(old: Partition, new: Partition) -> Array:
+    """In each region where two partitions differ independently, the one with fewer flips."""
+    offset, classes = old.sizes.size, old.sizes.size + new.sizes.size
+    overlaps = (np.ones(old.labels.size, bool), (old.labels, offset + new.labels))
+    regions = connected_components(coo_array(overlaps, shape=(classes, classes)), directed=False)[1]
+    savings = np.concatenate([old.pairs - 2 * old.inner, 2 * new.inner - new.pairs])
+    take_new = np.bincount(regions, savings) >= 0
+    return np.where(take_new[regions[old.labels]], offset + new.labels, old.labels)
+
+
+def _pass_cost(search: Search, classes: int) -> float:
+    """Roughly the nanoseconds of a pass, from figures that do not depend on the storage."""
+    return 60 * search.n + min(16 * search.links, 2 * classes * search.n)
+
+
+def edit(relation: Relation, seed: object, team: Team, effort: float = 1.0) -> Partition:
+    """The best partition found. The work, and so the time, is in proportion to `effort`."""
+    search = Search(relation, seed, team)
+    search.grow(FEWEST_FLIPS, _first_order(relation))
+    best = _descend(search)
+    budget = min(max(_BUDGET[0], 2e6 * (search.n - 300)), _BUDGET[1])
+    cost = _pass_cost(search, int(np.count_nonzero(best.sizes)))
+    passes = effort * min(budget / cost, _PASSES_PER_ITEM * search.n)
+    length = int(min(max(math.sqrt(3 * passes), 4), 1000))
+    for hottest in itertools.islice(itertools.cycle(_TEMPERATURES), math.ceil(passes / length)):
+        if best.flips(search.links) <= 1:  # growing finds any partition that needs none
+            break
+        search.move_items(FEWEST_FLIPS, np.geomspace(hottest, _COLDEST, length))
+        search.load(recombine(best, _descend(search)))
+        best = search.partition()
+    return _descend(search)

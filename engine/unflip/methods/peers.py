@@ -1,0 +1,81 @@
+"""Standard tools, through their own libraries (the extra `peers`)."""
+
+import functools
+import random
+import threading
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from unflip.arrays import Array
+from unflip.relations.relation import Relation
+from unflip.relations.scoring import require_square
+
+BYTES_PER_LINK = 160
+_igraph_random = threading.Lock()  # igraph has one generator for the whole process
+
+
+def to_graph(relation: Relation) -> Any:
+    """The relation as an igraph graph."""
+    import igraph
+
+    first, second = relation._pairs(bytes_each=BYTES_PER_LINK // 2)
+    return igraph.Graph(relation.n, zip(first.tolist(), second.tolist(), strict=True))
+
+
+def _seeded(find: Callable[[], Any], seed: object) -> Array:
+    import igraph
+
+    with _igraph_random:
+        igraph.set_random_number_generator(random.Random(repr(seed)))
+        try:
+            return np.array(find().membership)
+        finally:
+            igraph.set_random_number_generator(random)
+
+
+def leiden(graph: Any, seed: object) -> Array:
+    """The constant Potts model at resolution 1/2, which is fewest flips."""
+    return _seeded(lambda: graph.community_leiden("CPM", resolution=0.5, n_iterations=2), seed)
+
+
+def louvain(graph: Any, seed: object) -> Array:
+    return _seeded(graph.community_multilevel, seed)
+
+
+def modularity(graph: Any, seed: object) -> Array:
+    return _seeded(lambda: graph.community_fastgreedy().as_clustering(), seed)
+
+
+def to_matrix(relation: Relation) -> Any:
+    """The relation in float32, dense or sparse as its products are faster."""
+    if 16 * relation.links < relation.n**2:
+        return relation.to_sparse().astype(np.float32)
+    require_square(relation.n, 5, "the relation")
+    return relation.to_dense().astype(np.float32)
+
+
+@functools.cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def spectral(matrix: Any, classes: int, seed: object) -> Array:
+    """k-means on the k - 1 leading eigenvectors of the centred matrix."""
+    from scipy.sparse.linalg import LinearOperator, eigsh
+    from sklearn.cluster import KMeans
+
+    n, number = matrix.shape[0], random.Random(repr(seed)).getrandbits(32)
+    if classes in (1, n):
+        return np.arange(n) % classes
+    # One thread: sweeps run trials side by side, and sums must not depend on the thread count.
+    with _thread_pools().limit(limits=1), warnings.catch_warnings(action="ignore"):
+        mean = (matrix @ np.ones(n, np.float32)).mean() / n
+        centred = LinearOperator((n, n), lambda v: matrix @ v - mean * v.sum(), dtype=np.float32)
+        start = np.random.default_rng(number).standard_normal(n, np.float32)
+        values, vectors = eigsh(centred, classes - 1, which="LA", v0=start, tol=1e-3)
+        return KMeans(classes, n_init=3, random_state=number).fit_predict(vectors * values)

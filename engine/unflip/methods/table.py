@@ -1,0 +1,170 @@
+"""Every method by name, and users' own."""
+
+import importlib
+import importlib.util
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from unflip.arrays import Array
+from unflip.methods import peers
+from unflip.model.parameters import check_two_classes_fit, min_class_size
+from unflip.parallel import Team
+from unflip.relations.relation import Relation
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What a method may be told, beside the relation."""
+
+    seed: object = 0
+    team: Team = field(default_factory=Team)
+    p: float | None = None
+    classes: int | None = None  # for `spectral`
+    truth: Array | None = None  # for `genie`
+    effort: float = 1.0
+
+
+@dataclass(frozen=True)
+class Method:
+    """A way to recover classes. The cut rules have no `find`: they give rows, not labels."""
+
+    name: str
+    find: Callable[[Any, Hints], Any] | None = None
+    convert: Callable[[Relation], Any] | None = None  # into a library's own form; timed apart
+    library: str = ""
+    slowness: float = 1.0  # its time over a cut rule's, very roughly
+
+    @property
+    def cuts(self) -> bool:
+        return self.find is None
+
+    @property
+    def built_in(self) -> bool:
+        return self.name in METHODS
+
+    def labels(self, converted: Any, n: int, hints: Hints) -> Array:
+        """Run the method, and check that its answer is one label for each item."""
+        assert self.find is not None
+        labels = np.asarray(answer := self.find(converted, hints))
+        if labels.shape != (n,):
+            shape = f"shape {labels.shape}" if labels.ndim else f"a {type(answer).__name__}"
+            raise ValueError(f"a method must return one label for each of {n} items, not {shape}")
+        if labels.dtype.kind == "O":
+            labels = np.array(labels.tolist())
+        whole = labels.dtype.kind == "f" and np.isfinite(labels).all() and not (labels % 1).any()
+        if labels.dtype.kind not in "biuUS" and not whole:
+            raise ValueError(
+                "a method's labels must be whole numbers or strings, with none missing"
+            )
+        return labels
+
+
+# Imports wait until a method runs, so that a sweep pays only for those it uses.
+def _likelihood(relation: Relation, hints: Hints) -> Array:
+    from unflip.methods.likelihood import most_likely
+
+    return most_likely(relation, hints.seed, hints.team, hints.p).partition.labels
+
+
+def _editing(relation: Relation, hints: Hints) -> Array:
+    from unflip.methods.editing import edit
+
+    return edit(relation, hints.seed, hints.team, hints.effort).labels
+
+
+def _genie(relation: Relation, hints: Hints) -> Array:
+    from unflip.methods.yardsticks import genie
+
+    if hints.truth is None:
+        raise ValueError("genie is told the true classes, so it runs in sweeps only")
+    return genie(relation, hints.truth, hints.seed, hints.team)
+
+
+def _pivot(relation: Relation, hints: Hints) -> Array:
+    from unflip.methods.yardsticks import pivot
+
+    return pivot(relation)
+
+
+def _spectral(matrix: Any, hints: Hints) -> Array:
+    if hints.classes is None:
+        raise ValueError("spectral must be told the number of classes: give classes (--classes)")
+    return peers.spectral(matrix, hints.classes, hints.seed)
+
+
+def _seed_only(function: Callable[[Any, object], Array], graph: Any, hints: Hints) -> Array:
+    return function(graph, hints.seed)
+
+
+def _no_hints(function: Callable[[Relation], Any], relation: Relation, hints: Hints) -> Any:
+    return function(relation)
+
+
+METHODS = {
+    method.name: method
+    for method in (
+        Method("bernstein"),
+        Method("thesis"),
+        Method("likelihood", _likelihood, slowness=10),
+        Method("editing", _editing, slowness=1000),
+        Method("genie", _genie, slowness=10),
+        Method("pivot", _pivot, slowness=10),
+        Method("spectral", _spectral, peers.to_matrix, "sklearn", 300),
+        *(
+            Method(peer.__name__, partial(_seed_only, peer), peers.to_graph, "igraph", 300)
+            for peer in (peers.leiden, peers.louvain, peers.modularity)
+        ),
+    )
+}
+
+
+def own_method(name: str, function: Any) -> Method:
+    """A user's callable from a relation to labels."""
+    if not callable(function):
+        raise ValueError(f"the method {name!r} is not callable")
+    if not isinstance(name, str) or name in METHODS or not name.isprintable() or not name.strip():
+        raise ValueError(f"{name!r} cannot be the name of your own method")
+    return Method(name, partial(_no_hints, function), slowness=300)
+
+
+def find_method(value: Any) -> Method:
+    """A method from its name, from 'package.module:function', or from a callable."""
+    if callable(value):
+        name = getattr(value, "__qualname__", f"<{type(value).__name__}>")
+        return own_method(f"{getattr(value, '__module__', '')}:{name}", value)
+    name = str(value).strip()
+    if ":" in name:
+        module, _, function = name.partition(":")
+        try:
+            return own_method(name, getattr(importlib.import_module(module), function))
+        except Exception as error:  # importing runs the user's code
+            raise ValueError(f"cannot load the method {name}: {error}") from error
+    if (method := METHODS.get(name.lower())) is None:
+        raise ValueError(
+            f"unknown method {value!r}: choose from {', '.join(METHODS)}, "
+            "or give your own as package.module:function"
+        )
+    if method.library and importlib.util.find_spec(method.library) is None:
+        raise ValueError(
+            f'{method.name} needs the extra "peers": in the unflip folder, '
+            'run pip install ".[peers]"'
+        )
+    return method
+
+
+def check_told(name: str, n: int, p: float, epsilon: float | None = None) -> None:
+    """Refuse a p or an epsilon that this method cannot be told."""
+    if p >= 0.5:
+        raise ValueError(f"{name} needs p below 1/2, and p = {p:g} at n = {n}")
+    if epsilon is None:
+        return
+    check_two_classes_fit(n, epsilon)
+    if name == "bernstein" and (size := min_class_size(n, epsilon)) < 3:
+        raise ValueError(
+            f"epsilon = {epsilon:g} is too small for bernstein at n = {n}: it needs classes "
+            f"of at least 3 items, and epsilon·n allows {size}"
+        )

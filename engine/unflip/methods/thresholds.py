@@ -1,0 +1,87 @@
+"""From rows of scores to thresholds and labels, for either storage."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from unflip.analysis.errors import row_errors
+from unflip.arrays import Array
+from unflip.compiling import kernel, unsigned
+from unflip.methods.cuts import best_level
+from unflip.parallel import Team
+from unflip.relations.rows import (
+    Rows,
+    open_row,
+    repeats_last_row,
+    row_item,
+    row_levels,
+    row_members,
+    row_overlap,
+)
+from unflip.relations.scoring import prepare_rows
+
+
+@kernel
+def cut_rows(
+    rows: Rows, rules: Array, thresholds: Array, wrong: Array, start: int, stop: int
+) -> None:
+    """Set thresholds[rule, x] for these places, and add up each rule's wrong pairs.
+
+    Pairs are counted against the reference partition; thresholds do not depend on it.
+    """
+    place = start
+    while place < stop:
+        x = row_item(rows, place)
+        open_row(rows, x, True)
+        count, end = row_levels(rows, x), place + 1
+        while end < stop and repeats_last_row(rows, end):
+            end += 1
+        size = rows.sizes[unsigned(rows.reference[unsigned(x)])]
+        for index in range(rules.size):
+            level = best_level(rules[index], rows.levels, count)
+            members, overlap = rows.levels.ranks[unsigned(level)], row_overlap(rows, x, level)
+            wrong[index] += (end - place) * row_errors(members, size, overlap)
+            for same in range(place, end):
+                thresholds[index, unsigned(row_item(rows, same))] = rows.levels.scores[level]
+        place = end
+
+
+@kernel
+def pivot_rows(
+    rows: Rows, thresholds: Array, start: int, stop: int, labels: Array, members: Array
+) -> None:
+    """Each of these items that has no label yet takes every unlabelled item of its row.
+
+    A class is labelled by its pivot. Slices must come in order, from 0.
+    """
+    if start == 0:
+        for x in range(labels.size):
+            labels[x] = -1
+    for x in range(start, stop):
+        if labels[x] < 0:
+            open_row(rows, x, False)
+            for index in range(row_members(rows, x, thresholds[x], members)):
+                y = unsigned(members[index])
+                labels[y] = x if labels[y] < 0 else labels[y]
+
+
+def find_thresholds(
+    rows: Sequence[Rows], rules: Array, team: Team, seconds: float, thresholds: Array
+) -> Array:
+    """Cut every row, on one thread for each of `rows`. Returns each rule's wrong pairs."""
+    prepare_rows(rows, team, seconds)
+    wrong = np.zeros((len(rows), 32), np.int64)  # padded, so threads share no cache line
+    team.share(
+        lambda worker, *span: cut_rows(rows[worker], rules, thresholds, wrong[worker], *span),
+        thresholds.shape[1],
+        seconds,
+    )
+    return wrong.sum(axis=0)[: rules.size]
+
+
+def find_labels(rows: Rows, thresholds: Array, team: Team, seconds: float) -> Array:
+    """Pivot in index order, on rows that `find_thresholds` has prepared."""
+    labels, members = np.empty((2, thresholds.size), np.int32)
+    for span in team.slices(labels.size, seconds):
+        pivot_rows(rows, thresholds, *span, labels, members)
+    return labels
