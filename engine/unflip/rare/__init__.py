@@ -1,0 +1,1 @@
+"""Rare failures, measured by subset simulation."""
