@@ -1,0 +1,1 @@
+"""Monte Carlo sweeps: cells, batches, stopping, rare events and the results file."""
