@@ -1,0 +1,1 @@
+"""Users' relations in, labels out."""

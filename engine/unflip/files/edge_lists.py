@@ -1,0 +1,175 @@
+"""Edge lists in delimited text, parsed by Arrow."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from unflip.arrays import Array
+from unflip.files.columns import choose_columns, drop_titles, has_header
+from unflip.files.delimited import Table
+from unflip.files.links import from_edges, parse_value
+from unflip.files.options import Options
+from unflip.model.partitions import renumber
+from unflip.relations.inputs import NamedRelation
+
+_TENS = 10 ** np.arange(1, 10)
+
+
+class Columns:
+    """A table's cells as text, from one line on."""
+
+    def __init__(self, table: Table, first_line: int, width: int) -> None:
+        self._table, self._first_line = table, first_line
+        names = [str(column) for column in range(width)]
+        data = table.text.encode()
+        start = _offset(data, first_line)
+        blank = table.delimiter + '"'
+        try:
+            parsed = csv.read_csv(
+                pa.py_buffer(data)[start:],
+                csv.ReadOptions(column_names=names, block_size=1 << 22),
+                csv.ParseOptions(
+                    delimiter=table.delimiter,
+                    newlines_in_values='"' in table.text,
+                    invalid_row_handler=lambda row: "error" if row.text.strip(blank) else "skip",
+                ),
+                csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+                ),
+            )
+        except pa.ArrowInvalid as error:
+            for line, cells in self._rows():
+                if len(cells) != width:
+                    raise ValueError(
+                        f"line {line} has {len(cells)} cells where the others have {width}: put "
+                        "names that hold the delimiter in quotes, or give --skip "
+                        "for lines above the table"
+                    ) from None
+            raise ValueError(f"it cannot be parsed: {error}") from None
+        if pc.min(pc.binary_length(parsed[0])).as_py() == 0:
+            filled = sum(pc.binary_length(column).to_numpy() for column in parsed.columns) > 0
+            parsed = parsed.filter(filled)
+        self.cells = parsed.columns
+        if '"' in table.text and any(
+            pc.any(pc.match_substring(each, "\n")).as_py() for each in self.cells
+        ):
+            for _ in self._rows():  # a quote that is never closed would swallow the rest
+                pass
+
+    def _rows(self) -> Any:
+        return (row for row in self._table.rows() if row.line >= self._first_line)
+
+    def place(self, index: int) -> str:
+        return f"on line {next(itertools.islice(self._rows(), index, None)).line}"
+
+
+def _offset(data: bytes, line: int) -> int:
+    start = 0
+    for _ in range(line - 1):
+        start = data.index(b"\n", start) + 1
+    return start
+
+
+def whole_numbers(column: Any) -> Array | None:
+    """The cells as numbers, if each is written as Python would write it: 7, but not 007."""
+    try:
+        pc.cast(column[:100], pa.int32())
+        numbers = pc.cast(column, pa.int32()).to_numpy()
+    except pa.ArrowInvalid:
+        return None
+    # No spelling is shorter than the plain one (bar hexadecimal), so totals are enough.
+    digits = numbers.size + sum(int(np.count_nonzero(numbers >= ten)) for ten in _TENS)
+    plain = numbers.min(initial=0) >= 0 and digits == (
+        pc.sum(pc.binary_length(column)).as_py() or 0
+    )
+    hexadecimal = (
+        numbers.max(initial=0) >= 10**6 and not pc.all(pc.ascii_is_decimal(column)).as_py()
+    )
+    return numbers if plain and not hexadecimal else None
+
+
+def number_items(first: Any, second: Any) -> tuple[Array, list[str]]:
+    """Pairs of item numbers, and the items: in numeric order, or else as they first appear."""
+    if (left := whole_numbers(first)) is not None and (right := whole_numbers(second)) is not None:
+        pairs = np.column_stack([left, right])
+        if (top := int(pairs.max())) > 8 * pairs.size:
+            names, pairs = np.unique(pairs, return_inverse=True)
+        else:
+            present = np.zeros(top + 1, bool)
+            present[left] = present[right] = True
+            names, pairs = np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1)[pairs]
+        return pairs, list(map(str, names.tolist()))
+    coded = pc.dictionary_encode(pa.chunked_array(first.chunks + second.chunks))
+    pairs = np.concatenate([chunk.indices.to_numpy() for chunk in coded.chunks]).reshape(2, -1).T
+    names = coded.chunks[-1].dictionary
+    pairs, order = by_first_appearance(pairs, len(names))
+    return pairs, names.take(order).to_pylist()
+
+
+def by_first_appearance(pairs: Array, count: int) -> tuple[Array, Array]:
+    """Pairs numbered in reading order, and each new number's old one."""
+    numbers, order = renumber(flat := pairs.ravel()), np.empty(count, np.int64)
+    order[numbers] = flat
+    return numbers.reshape(-1, 2), order
+
+
+def _values(column: Any, place: Callable[[int], str]) -> Array:
+    try:
+        pc.cast(column[:100], pa.float64())
+        return pc.cast(column, pa.float64()).to_numpy()
+    except pa.ArrowInvalid:
+        coded = pc.dictionary_encode(column).combine_chunks()
+    texts, codes = coded.dictionary.to_pylist(), coded.indices.to_numpy()
+    values = [parse_value(text) for text in texts]
+    if None in values:
+        code = values.index(None)
+        raise ValueError(
+            f"{texts[code]!r} {place(int((codes == code).argmax()))} is not 0 or 1: "
+            "give --columns A,B to read only the ends of each link"
+        )
+    return np.array(values)[codes]
+
+
+def _appears_again(table: Table, name: str) -> bool:
+    """Whether this is a whole cell more than once."""
+    edges = ("\n", table.delimiter, '"')
+    text, start, found = table.text, 0, 0
+    while name and found < 2 and (at := text.find(name, start)) >= 0:
+        start = at + len(name)
+        found += (at == 0 or text[at - 1] in edges) and text[start] in edges
+    return found > 1
+
+
+def read_edge_list(table: Table, options: Options) -> NamedRelation:
+    rows = drop_titles(table, options)
+    names: Sequence[str] | None = None
+    if has_header(rows, lambda name: _appears_again(table, name), options):
+        names, rows = rows[0].cells, rows[1:]
+        if not rows:
+            raise ValueError("it has a header and no links")
+        names = [""] * (len(names) == table.width - 1) + [
+            *names,
+            *[""] * table.width,
+        ]  # as R writes
+    columns = Columns(table, rows[0].line, table.width)
+    used = [i for i, each in enumerate(columns.cells) if pc.max(pc.binary_length(each)).as_py()]
+    first, second, *value = (
+        columns.cells[i] for i in _within(choose_columns(names, used, options), table)
+    )
+    for end in (first, second):
+        if (index := pc.index(pc.binary_length(end), 0).as_py()) >= 0:
+            raise ValueError(f"the link {columns.place(index)} lacks an item's name")
+    pairs, items = number_items(first, second)
+    values = _values(value[0], columns.place) if value else None
+    return from_edges(pairs, values, items, columns.place, options)
+
+
+def _within(chosen: list[int], table: Table) -> list[int]:
+    if max(chosen) >= table.width:
+        raise ValueError(f"the header has more names than the {table.width} columns below it")
+    return chosen

@@ -1,0 +1,101 @@
+"""Graphs and frames from other libraries as relations, without importing those libraries."""
+
+import os
+import sys
+from typing import Any
+
+import numpy as np
+
+from unflip.files.columns import choose_columns, named_ends
+from unflip.files.links import from_edges, from_matrix
+from unflip.files.matrices import match_columns
+from unflip.files.options import Options
+from unflip.relations.inputs import NamedRelation, is_instance, is_sparse, store
+from unflip.relations.relation import Relation
+
+
+def _from_graph(
+    items: list[Any], pairs: Any, weights: list[Any], options: Options
+) -> NamedRelation:
+    pairs = np.array(pairs, np.int32).reshape(-1, 2)
+    values = np.array([1 if weight is None else weight for weight in weights]) if weights else None
+
+    def place(index: int) -> str:
+        return f"of the edge ({items[pairs[index, 0]]}, {items[pairs[index, 1]]})"
+
+    return from_edges(pairs, values, items, place, options)
+
+
+def _from_networkx(graph: Any, options: Options) -> NamedRelation:
+    numbers, edges = (
+        {node: index for index, node in enumerate(graph)},
+        list(graph.edges(data="weight")),
+    )
+    pairs = [(numbers[u], numbers[v]) for u, v, _ in edges]
+    return _from_graph(list(numbers), pairs, [weight for _, _, weight in edges], options)
+
+
+def _from_igraph(graph: Any, options: Options) -> NamedRelation:
+    items = graph.vs["name"] if graph.is_named() else list(range(graph.vcount()))
+    weights = graph.es["weight"] if graph.is_weighted() else []
+    return _from_graph(items, graph.get_edgelist(), weights, options)
+
+
+def _numbers(frame: Any) -> Any:
+    try:
+        return frame.to_numpy(dtype=float, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"the frame's values must be numbers such as 0 and 1: {error}") from None
+
+
+def _from_frame(frame: Any, options: Options) -> NamedRelation:
+    """A square frame of numbers is a matrix, whose columns go by name. Any other lists links."""
+    (height, width), names = frame.shape, list(frame.columns)
+    numeric = all(dtype.kind in "biuf" for dtype in frame.dtypes)
+    if height == width > 0 and numeric and not named_ends(names):
+        rows = list(frame.index)
+        order = match_columns(rows, names)
+        unnamed = rows == list(range(height)) and set(map(str, rows)) != set(map(str, names))
+        values = frame.to_numpy()
+        values = _numbers(frame) if values.dtype == object else values
+        return from_matrix(values[:, order], names if unnamed else rows, options)
+    if width > 3 and not named_ends(names):
+        raise ValueError(
+            f"a frame must be a square matrix of numbers or a list of links; "
+            f"its shape is {frame.shape}"
+        )
+    first, second, *value = choose_columns(names, range(width), options)
+    ends = frame.iloc[:, [first, second]].to_numpy().ravel()
+    codes, items = sys.modules["pandas"].factorize(ends)
+    if (codes < 0).any():
+        raise ValueError(
+            f"row {frame.index[codes.argmin() // 2]} of the frame lacks an item's name"
+        )
+    values = _numbers(frame.iloc[:, value[0]]) if value else None
+    pairs = codes.reshape(-1, 2)
+    return from_edges(pairs, values, list(items), lambda i: f"in row {frame.index[i]}", options)
+
+
+def as_relation(
+    value: Any, storage: str, threshold: float | None = None, symmetrize: str | None = None
+) -> NamedRelation:
+    """Anything that `recover` takes."""
+    options = Options(threshold=threshold, symmetrize=symmetrize, storage=storage)
+    if isinstance(value, NamedRelation):
+        return NamedRelation(store(value.relation, storage), value.items, value.notes)
+    if isinstance(value, str | os.PathLike):
+        raise ValueError("this is a path, not a relation: open it with unflip.read(path)")
+    if isinstance(getattr(value, "relation", None), Relation):  # an instance
+        value = value.relation
+    for module, name, convert in (
+        ("networkx", "Graph", _from_networkx),
+        ("igraph", "Graph", _from_igraph),
+        ("pandas", "DataFrame", _from_frame),
+    ):
+        if is_instance(value, module, name):
+            return convert(value, options)
+    if (threshold is not None or symmetrize is not None) and not isinstance(value, Relation):
+        matrix = value if is_sparse(value) else np.asarray(value)
+        return from_matrix(matrix, range(matrix.shape[0] if matrix.ndim else 0), options)
+    relation = store(value, storage)
+    return NamedRelation(relation, range(relation.n))

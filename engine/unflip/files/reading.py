@@ -1,0 +1,112 @@
+"""`read`: a user's file as a relation with named items."""
+
+import contextlib
+import gzip
+import io
+import os
+import sys
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from unflip.files import standards
+from unflip.files.delimited import Table
+from unflip.files.edge_lists import read_edge_list
+from unflip.files.matrices import read_matrix
+from unflip.files.options import Options
+from unflip.memory import require_memory
+from unflip.relations.inputs import NamedRelation
+
+FilePath = str | os.PathLike[str]
+_BYTES_PER_BYTE = 8  # of memory, to read a text file
+_HEAD = 1 << 16
+
+
+@contextlib.contextmanager
+def naming(path: FilePath) -> Iterator[None]:
+    """Put the file's name in front of any complaint about it."""
+    name = "standard input" if path == "-" else path
+    try:
+        yield
+    except (OSError, EOFError, zlib.error) as error:
+        raise ValueError(
+            f"cannot read {name}: {getattr(error, 'strerror', None) or error}"
+        ) from None
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"{name}: {error}") from None
+
+
+def read_bytes(path: FilePath) -> bytes:
+    """A file, or standard input for '-', unpacked if it is gzip."""
+    if path != "-":
+        require_memory(2 * Path(path).stat().st_size, "reading it")
+    data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
+    return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+
+
+def decode(data: bytes, encoding: str) -> str:
+    """Text, with every kind of line end as a newline."""
+    require_memory(_BYTES_PER_BYTE * len(data), "reading it")
+    advice = "give --encoding, such as cp1252 or utf-16"
+    try:
+        text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
+    except (UnicodeError, LookupError) as error:
+        raise ValueError(f"it is not text in this encoding ({error}): {advice}") from None
+    if "\0" in text:
+        raise ValueError(f"it is not text in this encoding (it holds NUL bytes): {advice}")
+    return text.removeprefix("\ufeff")
+
+
+def suffix_of(path: FilePath) -> str:
+    """'gr' for 'a.gr' and 'A.GR.gz'."""
+    return Path(str(path).lower().removesuffix(".gz")).suffix[1:]
+
+
+def _read_text(text: str, suffix: str, options: Options) -> NamedRelation:
+    kind = options.format
+    if kind == "mtx" or (not kind and (suffix == "mtx" or standards.BANNER.search(text, 0, _HEAD))):
+        return standards.read_matrix_market(text, options)
+    if kind == "gr" or (
+        not kind and (suffix == "gr" or standards.PROBLEM_LINE.search(text, 0, _HEAD))
+    ):
+        return standards.read_pace(text, options)
+    table = Table(text, options)
+    del text
+    if not table.head:
+        raise ValueError("it has no rows")
+    listed = kind == "edges" or options.columns is not None
+    return (None if listed else read_matrix(table, options)) or read_edge_list(table, options)
+
+
+def read(
+    path: FilePath,
+    format: str | None = None,
+    *,
+    threshold: float | None = None,
+    symmetrize: str | None = None,
+    header: bool | None = None,
+    comments: bool | None = None,
+    delimiter: str | None = None,
+    columns: Sequence[str | int] | None = None,
+    skip: int = 0,
+    encoding: str = "utf-8-sig",
+    storage: str = "auto",
+) -> NamedRelation:
+    """Read a relation for `recover`; the result has `relation`, `items` and `notes`.
+
+    The format (edges, matrix, mtx, npy, npz or gr) is found from the content. The file may be
+    gzipped, and '-' is standard input. Values of `threshold` or more are links. `symmetrize` is
+    'either' or 'both', for pairs whose two directions disagree. The other options settle files
+    that are ambiguous, and the error that such a file gets names the one to give.
+    """
+    layout = (format, header, comments, delimiter, columns, skip)
+    options = Options(*layout, threshold, symmetrize, encoding, storage)
+    with naming(path):
+        data = read_bytes(path)
+        if options.format == "npy" or data.startswith(b"\x93NUMPY"):
+            return standards.read_npy(data, options)
+        if options.format == "npz" or data.startswith(b"PK\x03\x04"):
+            return standards.read_npz(data, options)
+        text = decode(data, encoding)
+        del data
+        return _read_text(text, suffix_of(path), options)

@@ -1,0 +1,169 @@
+"""`scores` and `recover`: from one relation to its classes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from unflip.analysis.errors import count_errors
+from unflip.arrays import Array
+from unflip.files.objects import as_relation
+from unflip.methods.cuts import cut_rule
+from unflip.methods.table import Hints, check_told, find_method
+from unflip.methods.thresholds import find_labels, find_thresholds
+from unflip.model.parameters import flip_rate, positive_number, whole_number
+from unflip.model.partitions import renumber
+from unflip.parallel import Team
+from unflip.relations import scoring
+from unflip.relations.inputs import is_sparse
+from unflip.relations.relation import Relation
+
+if TYPE_CHECKING:
+    from unflip.methods.posterior import Fit
+
+
+@dataclass(frozen=True, eq=False)
+class Recovery:
+    """The classes that a method found.
+
+    `labels` count from 0 in the order of first items, and `items` are the items' names.
+    `thresholds` are the rows' lowest accepted scores under a cut rule, and otherwise None.
+    """
+
+    method: str
+    labels: Array
+    thresholds: Array | None
+    items: Sequence[Any]
+    _relation: Relation = field(repr=False)
+    _p: float | None = field(repr=False, default=None)
+
+    @cached_property
+    def sizes(self) -> Array:
+        """The size of each class."""
+        return np.bincount(self.labels)
+
+    @cached_property
+    def _fit(self) -> "Fit":
+        from unflip.methods.posterior import fit_partition
+        from unflip.methods.search import Search
+
+        search = Search(self._relation, 0, Team())
+        search.load(self.labels)
+        return fit_partition(search.partition(), search.links)
+
+    @property
+    def flips(self) -> int:
+        """The pairs on which the relation differs from the labels."""
+        return self._fit.partition.flips(self._relation.links)
+
+    @property
+    def missed_rate(self) -> float:
+        """The share of pairs inside classes that have no link; p, if `likelihood` was told it."""
+        return self._fit.missed_rate if self._p is None else self._p
+
+    @property
+    def false_rate(self) -> float:
+        """The share of pairs across classes that have a link; p, if `likelihood` was told it."""
+        return self._fit.false_rate if self._p is None else self._p
+
+    @property
+    def evidence(self) -> float:
+        """The log odds of these classes against none, at the fitted rates."""
+        return self._fit.evidence if 1 < self.sizes.size < self.labels.size else 0.0
+
+    def to_dense(self) -> Array:
+        """The recovered rows, n × n. Those of a cut rule need not form a partition."""
+        scoring.require_square(self.labels.size, 1, "the recovered relation")
+        if self.thresholds is None:
+            return np.equal.outer(self.labels, self.labels)
+        return scoring.dense_rows(*_scoring_work(self._relation, None), self.thresholds)
+
+    def errors(self, truth: Any) -> dict[str, float]:
+        """The labels' `misclassification` and `pair_error` against known classes."""
+        truth, n = np.asarray(truth), self.labels.size
+        if truth.shape != (n,):
+            raise ValueError(f"the truth must have one label for each of {n} items")
+        misplaced, pairs = count_errors(truth, self.labels)
+        return {"misclassification": misplaced / n, "pair_error": pairs / max(n * (n - 1), 1)}
+
+    def plot(self, out: Any = None) -> Any:
+        """The relation's matrix in class order, as a matplotlib figure; saved if `out` is given."""
+        from unflip.figures.graphs import draw_classes
+
+        return draw_classes(self._relation, self.labels, self.items, out)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Recovery by {self.method}: {self.labels.size:,} items, {self.sizes.size:,} classes>"
+        )
+
+
+def _scoring_work(relation: Relation, jobs: int | None) -> tuple[list[Any], Team, float]:
+    team = Team.for_work(relation._seconds, jobs)
+    return relation._rows(team.threads), team, relation._seconds
+
+
+def scores(relation: Any, *, jobs: int | None = None, storage: str = "auto") -> Any:
+    """S = A·A - 2A + I: common neighbours off the diagonal, and degrees on it.
+
+    A SciPy sparse matrix gives a CSR array; anything else gives n × n integers.
+    """
+    stored = as_relation(relation, storage).relation
+    if is_sparse(relation):
+        return scoring.sparse_scores(*_scoring_work(stored, jobs))
+    scoring.require_square(stored.n, 4, "the scores")
+    return scoring.dense_scores(*_scoring_work(stored, jobs))
+
+
+def _cut(name: str, relation: Relation, p: Any, epsilon: Any, jobs: Any) -> tuple[Array, Array]:
+    if p is None or epsilon is None:
+        raise ValueError(f"{name} must be told both p and epsilon (--p and --epsilon)")
+    epsilon = positive_number("epsilon", epsilon)
+    check_told(name, relation.n, p, epsilon)
+    rows, team, seconds = _scoring_work(relation, jobs)
+    thresholds = np.empty((1, relation.n), np.int32)
+    find_thresholds(rows, cut_rule(name, relation.n, p, epsilon), team, seconds, thresholds)
+    return find_labels(rows[0], thresholds[0], team, seconds), thresholds[0]
+
+
+def recover(
+    relation: Any,
+    method: Any = "likelihood",
+    *,
+    p: float | str | None = None,
+    epsilon: float | None = None,
+    classes: int | None = None,
+    effort: float = 1.0,
+    seed: int = 0,
+    jobs: int | None = None,
+    storage: str = "auto",
+    threshold: float | None = None,
+    symmetrize: str | None = None,
+) -> Recovery:
+    """Recover classes from a noisy relation. Its diagonal is ignored.
+
+    `relation` is an instance's relation, the result of `read`, a 0/1 array, a SciPy sparse matrix,
+    a NetworkX or igraph graph, or a pandas frame. `threshold` and `symmetrize` are as in `read`.
+
+    `likelihood` needs nothing more, though `p` fixes its two rates. `bernstein` and `thesis` need
+    `p` and `epsilon`, and share their rows among `jobs` threads. `spectral` needs `classes`.
+    `editing` works for a time in proportion to `effort`.
+    """
+    chosen = find_method(method)
+    seed, effort = whole_number("seed", seed, 0, 2**128), positive_number("effort", effort)
+    named = as_relation(relation, storage, threshold, symmetrize)
+    stored, thresholds = named.relation, None
+    rate = None if p is None else flip_rate(p, stored.n)
+    if chosen.cuts:
+        labels, thresholds = _cut(chosen.name, stored, rate, epsilon, jobs)
+    else:
+        if rate is not None:
+            check_told(chosen.name, stored.n, rate)
+        classes = None if classes is None else whole_number("classes", classes, 1, stored.n)
+        converted = chosen.convert(stored) if chosen.convert else stored
+        hints = Hints(seed, p=rate, classes=classes, effort=effort)
+        labels = chosen.labels(converted, stored.n, hints)
+    fixed = rate if chosen.name == "likelihood" else None
+    return Recovery(chosen.name, renumber(labels), thresholds, named.items, stored, fixed)
