@@ -1,0 +1,59 @@
+"""Simulation and recovery of classes from a noisy equivalence relation.
+
+Names are imported on first use, so that `import unflip` and `unflip --help` load no Numba.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from unflip.analysis.bound import failure_bound as failure_bound
+    from unflip.analysis.limits import critical_p as critical_p
+    from unflip.analysis.limits import genie_error as genie_error
+    from unflip.explanation import explain as explain
+    from unflip.figures.plots import plot as plot
+    from unflip.files.reading import read as read
+    from unflip.rare.splitting import rare_failure as rare_failure
+    from unflip.recovery import Recovery as Recovery
+    from unflip.recovery import recover as recover
+    from unflip.recovery import scores as scores
+    from unflip.relations.relation import Relation as Relation
+    from unflip.relations.sampling import Instance as Instance
+    from unflip.relations.sampling import sample as sample
+    from unflip.sweeps.estimates import Result as Result
+    from unflip.sweeps.findings import summarize as summarize
+    from unflip.sweeps.results import load_results as load_results
+    from unflip.sweeps.runner import MethodError as MethodError
+    from unflip.sweeps.runner import SweepInterrupted as SweepInterrupted
+    from unflip.sweeps.runner import sweep as sweep
+
+__version__ = "0.1.0"
+
+_MODULES = {
+    "analysis.bound": ["failure_bound"],
+    "analysis.limits": ["critical_p", "genie_error"],
+    "explanation": ["explain"],
+    "figures.plots": ["plot"],
+    "files.reading": ["read"],
+    "rare.splitting": ["rare_failure"],
+    "recovery": ["Recovery", "recover", "scores"],
+    "relations.relation": ["Relation"],
+    "relations.sampling": ["Instance", "sample"],
+    "sweeps.estimates": ["Result"],
+    "sweeps.findings": ["summarize"],
+    "sweeps.results": ["load_results"],
+    "sweeps.runner": ["MethodError", "SweepInterrupted", "sweep"],
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'unflip' has no attribute {name!r}")
+    value = globals()[name] = getattr(importlib.import_module(f"unflip.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,101 @@
+"""`unflip sample` and `unflip explain`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import unflip
+from unflip.cli import values
+from unflip.cli.output import check_distinct, say
+from unflip.cli.values import option
+from unflip.figures.formats import figure_path
+from unflip.saving import replacing, writable_path
+
+
+def _model(n: str, p: str, epsilon: str | None, sizes: str | None) -> dict[str, Any]:
+    numbers = {"n": values.number("n", n), "epsilon": values.number("epsilon", epsilon)}
+    return {**numbers, "p": p, "sizes": values.sizes(sizes)}
+
+
+def sample(
+    n: values.N,
+    p: values.P = "1/n",
+    epsilon: values.Epsilon = None,
+    sizes: values.Sizes = None,
+    classes: values.Classes = None,
+    seed: values.Seed = 0,
+    trial: values.Trial = 0,
+    out: Annotated[
+        Path | None,
+        option(
+            "The relation: .csv, .tsv, .txt, .mtx, .gr, .npy or .npz, perhaps with .gz.", "FILE"
+        ),
+    ] = None,
+    labels: Annotated[
+        Path | None, option("The true classes. Default: beside --out, as NAME.labels.csv.", "FILE")
+    ] = None,
+    format: Annotated[
+        str | None, option("edges, matrix, mtx, gr, npy or npz. Default: by the name.", "KIND")
+    ] = None,
+    shuffle: Annotated[
+        bool, option("With --no-shuffle, each class's items are consecutive.")
+    ] = True,
+) -> None:
+    """Write one noisy relation and its true classes, for other tools."""
+    from unflip.files.labels import format_labels
+    from unflip.files.writing import format_for, item_numbers, write_relation
+
+    kind = format_for(out, format)
+    if out is not None:
+        labels = labels or out.with_name(f"{Path(out.name.removesuffix('.gz')).stem}.labels.csv")
+    check_distinct(out, labels)
+    for path in filter(None, (out, labels)):
+        writable_path(path)
+    model = _model(n, p, epsilon, sizes)
+    instance = unflip.sample(**model, classes=classes, seed=seed, trial=trial, shuffle=shuffle)
+    if out is None:
+        write_relation(sys.stdout.buffer, instance.relation, kind)
+    else:
+        with replacing(out) as file:
+            write_relation(file, instance.relation, kind, out.name)
+        say(f"Wrote {out}: {instance.n:,} items and {instance.relation.links:,} links.")
+    if labels is not None:
+        with replacing(labels) as file:
+            file.write(format_labels(item_numbers(kind, instance.n), instance.labels)[0])
+        say(f"Wrote {labels}: the true classes.")
+
+
+def explain(
+    n: values.N = "25",
+    p: values.P = "1/n",
+    epsilon: values.Epsilon = None,
+    sizes: values.Sizes = None,
+    classes: values.Classes = None,
+    seed: values.Seed = 0,
+    trial: values.Trial = 0,
+    method: Annotated[str, option("bernstein (the default) or thesis.", "NAME")] = "bernstein",
+    item: Annotated[
+        int | None, option("The item whose cuts are listed. Default: the first wrong row.", "X")
+    ] = None,
+    matrices: Annotated[
+        bool | None, option("Print the score matrices. Default: up to n = 60.")
+    ] = None,
+    plot: Annotated[Path | None, option("Draw the graphs and the scores.", "FILE")] = None,
+    estimator: values.Estimator = "plain",
+    population: values.Population = None,
+    mixing: values.Mixing = None,
+) -> None:
+    """Walk through the rule on one small instance, a failed trial, or a rare failure."""
+    if plot is not None:
+        figure_path(plot)
+    model = _model(n, p, epsilon, sizes)
+    model.update(classes=classes, seed=seed, trial=trial)
+    if estimator.lower() == "splitting":
+        model |= {"population": population, "mixing": mixing}
+    explanation = unflip.explain(
+        **model, method=method, item=item, estimator=estimator, matrices=matrices
+    )
+    print(explanation)
+    if plot is not None:
+        explanation.plot(plot)
+        say(f"Drew {plot}.")

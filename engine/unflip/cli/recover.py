@@ -1,0 +1,162 @@
+"""`unflip recover`."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import unflip
+from unflip.cli import values
+from unflip.cli.output import check_distinct, find_own_methods, say
+from unflip.cli.values import option
+from unflip.figures.formats import figure_path
+from unflip.saving import replacing, writable_path
+
+if TYPE_CHECKING:
+    from unflip.recovery import Recovery
+
+_LISTED_SIZES = 12
+_CLEAR_EVIDENCE = 5.0  # log odds; fitting alone gains a little even on pure noise
+_READING = "Reading the file"
+
+
+def _summary(found: "Recovery") -> Iterator[str]:
+    n, sizes = found.labels.size, sorted(found.sizes.tolist(), reverse=True)
+    listed = ", ".join(f"{size:,}" for size in sizes[:_LISTED_SIZES])
+    more = f", ... down to {sizes[-1]:,}" if len(sizes) > _LISTED_SIZES else ""
+    classes = "1 class" if len(sizes) == 1 else f"{len(sizes):,} classes"
+    yield f"{n:,} items in {classes}, by {found.method}. Sizes: {listed}{more}."
+    yield (
+        f"Flips: {found.flips:,}. Missed links: {found.missed_rate:.3g} of the pairs inside "
+        f"classes. False links: {found.false_rate:.3g} of the pairs across."
+    )
+    if found.flips == 0 or found.evidence >= _CLEAR_EVIDENCE:
+        return
+    if found.method != "likelihood":
+        yield "These classes show no class structure beyond chance; try --method likelihood."
+    elif found.evidence > 0:
+        yield f"The data show no clear class structure: the log odds are only {found.evidence:.1f}."
+    else:
+        yield "The data show no class structure: one rate of links explains them as well."
+
+
+def recover(
+    file: Annotated[
+        str,
+        typer.Argument(
+            help="An edge list, a matrix, .mtx, .npy, .npz or .gr; - for stdin.", show_default=False
+        ),
+    ],
+    method: Annotated[
+        str,
+        option(
+            "likelihood (the default), editing, bernstein, thesis, a peer, "
+            "or package.module:function.",
+            "NAME",
+        ),
+    ] = "likelihood",
+    out: Annotated[
+        Path | None, option("Where the CSV item,class goes. Default: stdout.", "FILE")
+    ] = None,
+    plot: Annotated[Path | None, option("Draw the matrix in class order.", "FILE")] = None,
+    truth: Annotated[
+        Path | None, option("Known classes (item,class), to count errors against.", "FILE")
+    ] = None,
+    p: Annotated[
+        str | None,
+        option(
+            "The flip probability, for bernstein and thesis; it fixes likelihood's rates.",
+            "P",
+            None,
+            "--p",
+        ),
+    ] = None,
+    epsilon: Annotated[
+        str | None, option("The smallest class's share, for bernstein and thesis.", "SHARE")
+    ] = None,
+    classes: Annotated[int | None, option("The number of classes, for spectral.", "K")] = None,
+    effort: Annotated[
+        float, option("A factor on the work of editing. Default: 1.", "FACTOR")
+    ] = 1.0,
+    raw_names: Annotated[
+        bool, option("Write names such as =1+1 without an apostrophe.", None, None, "--raw-names")
+    ] = False,
+    seed: values.Seed = 0,
+    jobs: values.Jobs = None,
+    storage: values.Storage = "auto",
+    format: Annotated[
+        str | None, option("edges, matrix, mtx, npy, npz or gr.", "KIND", _READING)
+    ] = None,
+    threshold: Annotated[
+        float | None, option("Values of this or more are links.", "T", _READING)
+    ] = None,
+    symmetrize: Annotated[
+        str | None, option("either or both: when two directions disagree.", "RULE", _READING)
+    ] = None,
+    header: Annotated[
+        bool | None, option("Whether the first row names the columns.", None, _READING)
+    ] = None,
+    comments: Annotated[
+        bool | None, option("Whether lines that start with # or % are comments.", None, _READING)
+    ] = None,
+    delimiter: Annotated[
+        str | None, option("A character, or tab or space.", "CHAR", _READING)
+    ] = None,
+    columns: Annotated[
+        str | None,
+        option("A link's columns, by name or number: A,B or A,B,VALUE.", "LIST", _READING),
+    ] = None,
+    skip: Annotated[int, option("Lines to pass over at the top.", "LINES", _READING)] = 0,
+    encoding: Annotated[str, option("Default: UTF-8.", "NAME", _READING)] = "utf-8-sig",
+) -> None:
+    """Find the classes in your own noisy "same or not" relation."""
+    from unflip.files.labels import format_labels, read_labels
+    from unflip.methods.table import find_method
+
+    check_distinct(file, out, plot, truth)
+    if out is not None:
+        writable_path(out)
+    if plot is not None:
+        figure_path(plot)
+    find_own_methods(method)
+    find_method(method)
+    named = unflip.read(
+        file,
+        format,
+        threshold=threshold,
+        symmetrize=symmetrize,
+        header=header,
+        comments=comments,
+        delimiter=delimiter,
+        columns=None if columns is None else values.items(columns),
+        skip=skip,
+        encoding=encoding,
+        storage=storage,
+    )
+    for note in named.notes:
+        say(f"Note: {note}.")
+    known, others = (None, 0) if truth is None else read_labels(truth, named.items, encoding)
+    told = {"p": p, "epsilon": values.number("epsilon", epsilon), "classes": classes}
+    found = unflip.recover(named, method, **told, effort=effort, seed=seed, jobs=jobs)
+    text, guarded = format_labels(found.items, found.labels, raw_names)
+    messages = list(_summary(found))
+    if known is not None:
+        errors = ", ".join(f"{name} {value:.4g}" for name, value in found.errors(known).items())
+        unused = f" Its {others:,} other items are left out." if others else ""
+        messages.append(f"Against {truth}: {errors}.{unused}")
+    if guarded:
+        messages.append(
+            f"Names that a spreadsheet would run ({guarded:,}) got a leading apostrophe; "
+            "--raw-names turns that off."
+        )
+    if plot is not None:
+        found.plot(plot)
+    if out is None:
+        sys.stdout.buffer.write(text)
+        sys.stdout.flush()
+    else:
+        with replacing(out) as target:
+            target.write(text)
+    say("\n".join(messages))

@@ -1,0 +1,43 @@
+"""What all figures share: colours, making a figure, and saving it."""
+
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from unflip.figures.formats import figure_path
+from unflip.saving import replacing
+
+# Okabe and Ito's palette. Markers and dashes differ too, so that grey print is enough.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+MARKERS = "osP^*hp<"
+GREY = "#555555"
+ERROR_NAMES = {
+    "failure_rate": "failure rate",
+    "misclassification": "misclassification",
+    "pair_error": "pair error",
+}
+
+
+def literal(text: object) -> str:
+    """Text that matplotlib draws as it is, not as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def new_figure(width: float, height: float, for_file: bool) -> Figure:
+    """A figure for a file needs no display; any other is pyplot's, so that notebooks show it."""
+    if for_file:
+        return Figure((width, height), layout="constrained")
+    from matplotlib import pyplot
+
+    return pyplot.figure(figsize=(width, height), layout="constrained")
+
+
+def save_figure(figure: Any, out: Any) -> None:
+    """The same figure gives the same bytes. Text stays text, in fonts that journals accept."""
+    path = figure_path(out)
+    kind = path.suffix[1:].lower()
+    undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {"Software": None}}
+    settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "unflip", "pdf.fonttype": 42}
+    with matplotlib.rc_context(settings), replacing(path) as file:
+        figure.savefig(file, format=kind, dpi=150, metadata=undated[kind])
