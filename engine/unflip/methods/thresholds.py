@@ -32,7 +32,7 @@ def cut_rows(
     place = start
     while place < stop:
         x = row_item(rows, place)
-        open_row(rows, x, True)
+        open_row(rows, x, place)
         count, end = row_levels(rows, x), place + 1
         while end < stop and repeats_last_row(rows, end):
             end += 1
@@ -59,7 +59,7 @@ def pivot_rows(
             labels[x] = -1
     for x in range(start, stop):
         if labels[x] < 0:
-            open_row(rows, x, False)
+            open_row(rows, x, -1)
             for index in range(row_members(rows, x, thresholds[x], members)):
                 y = unsigned(members[index])
                 labels[y] = x if labels[y] < 0 else labels[y]

@@ -15,12 +15,15 @@ import numpy as np
 
 from unflip.arrays import Array
 from unflip.compiling import implements, inline, kernel, signed, unsigned
+from unflip.intrinsics import prefetch
 from unflip.model.partitions import group_items
 from unflip.relations import rows as interface
 from unflip.relations.blocks import Blocks
 from unflip.relations.rows import Levels, empty_levels
 
 _KINDS = 4  # a block's rows are ordered by their flips, 0, 1, 2 or more, so that branches repeat
+_CACHED_ITEMS = 150_000  # past this n, a trial's arrays outgrow the caches
+_AHEAD = 3  # rows between the steps of `_fetch_ahead`
 _LISTED = 1 << 30  # taken from an item's value while it is on a list
 # What `state` holds: for the open block, then for the open row.
 _BLOCK, _REACHED, _DEEPEST, _TALLEST, _PATCHED, _SHIFTED, _ORIGIN, _OWN = range(8)
@@ -95,6 +98,12 @@ def _degree(rows: BlockRows, x: int) -> int:
 
 
 @inline
+def _fetch_item(rows: BlockRows, y: int) -> None:
+    prefetch(rows.reference, y)
+    prefetch(rows.value, y)
+
+
+@inline
 def _close_row(rows: BlockRows) -> None:
     for index in range(rows.state[_PATCHED] - 1, -1, -1):
         rows.value[unsigned(rows.patched[unsigned(index), 0])] = rows.patched[unsigned(index), 1]
@@ -128,6 +137,7 @@ def _open_block(rows: BlockRows, block: int) -> None:
             rows.reached[unsigned(count), 0] = y
             count += 1
     for index in range(count):
+        _fetch_item(rows, rows.reached[unsigned(min(index + 32, count - 1)), 0])
         y = unsigned(rows.reached[index, 0])
         other = rows.reference[y]
         value = rows.value[y] + (-1 if other == block else 1)
@@ -190,8 +200,32 @@ def _repeats_last_row(rows: BlockRows, place: int) -> bool:
     return place < rows.starts[unsigned(_KINDS * rows.state[_BLOCK] + 1)]
 
 
+@inline
+def _fetch_ahead(rows: BlockRows, place: int) -> None:
+    """Start the cache misses of the next rows, each one step further along its paths."""
+    order, indptr, indices = rows.order[place:], rows.indptr, rows.indices
+    prefetch(indptr, order[5 * _AHEAD])
+    _fetch_item(rows, order[5 * _AHEAD])
+    prefetch(indices, indptr[unsigned(order[4 * _AHEAD])])
+    x = order[3 * _AHEAD]
+    for entry in range(indptr[unsigned(x)], indptr[unsigned(x + 1)]):
+        prefetch(indptr, indices[unsigned(entry)])
+        _fetch_item(rows, indices[unsigned(entry)])
+    x = order[2 * _AHEAD]
+    for entry in range(indptr[unsigned(x)], indptr[unsigned(x + 1)]):
+        prefetch(indices, indptr[unsigned(indices[unsigned(entry)])])
+    x = order[_AHEAD]
+    for entry in range(indptr[unsigned(x)], indptr[unsigned(x + 1)]):
+        w = indices[unsigned(entry)]
+        for step in range(4):  # a fixed count, as a loop's end would be mispredicted
+            last = min(indptr[unsigned(w)] + step, indptr[unsigned(w + 1)] - 1)
+            _fetch_item(rows, indices[unsigned(last)])
+
+
 @implements(interface.open_row, BlockRows)
-def _open_row(rows: BlockRows, x: int, in_order: bool) -> None:
+def _open_row(rows: BlockRows, x: int, place: int) -> None:
+    if rows.reference.size > _CACHED_ITEMS and 0 <= place < rows.reference.size - 5 * _AHEAD:
+        _fetch_ahead(rows, place)
     _close_row(rows)
     block = rows.reference[unsigned(x)]
     if rows.state[_BLOCK] != block:

@@ -145,10 +145,10 @@ def _repeats_last_row(rows: PackedRows, place: int) -> bool:
 
 
 @implements(interface.open_row, PackedRows)
-def _open_row(rows: PackedRows, x: int, in_order: bool) -> None:
+def _open_row(rows: PackedRows, x: int, place: int) -> None:
     if rows.loaded[0] == x // STRIP:
         return
-    if in_order:
+    if place >= 0:
         _load_strip(rows, x // STRIP)
         return
     words, at = rows.bits.shape[1], x % STRIP * rows.strip.shape[1]

@@ -51,8 +51,8 @@ def repeats_last_row(rows: Rows, place: int) -> bool:
 
 
 @generic
-def open_row(rows: Rows, x: int, in_order: bool) -> None:
-    """Work out row x for the functions below. `in_order` says that the next place will follow."""
+def open_row(rows: Rows, x: int, place: int) -> None:
+    """Work out row x for the functions below. `place` is -1 if rows come in no order."""
     raise NotImplementedError
 
 

@@ -42,7 +42,7 @@ def prepare_rows(rows: Sequence[Rows], team: Team, seconds: float) -> None:
 def _write_scores(rows: Rows, out: Array, start: int, stop: int) -> None:
     for place in range(start, stop):
         x = row_item(rows, place)
-        open_row(rows, x, True)
+        open_row(rows, x, place)
         for y in range(out.shape[1]):
             out[unsigned(x), y] = row_score(rows, x, y)
 
@@ -51,7 +51,7 @@ def _write_scores(rows: Rows, out: Array, start: int, stop: int) -> None:
 def _write_rows(rows: Rows, thresholds: Array, out: Array, start: int, stop: int) -> None:
     for place in range(start, stop):
         x = row_item(rows, place)
-        open_row(rows, x, True)
+        open_row(rows, x, place)
         threshold = thresholds[x]
         for y in range(out.shape[1]):
             out[unsigned(x), y] = row_score(rows, x, y) >= threshold
@@ -84,7 +84,7 @@ def require_square(n: int, bytes_each: int, what: str) -> None:
 def _count_nonzero(rows: Rows, counts: Array, start: int, stop: int) -> None:
     for place in range(start, stop):
         x = row_item(rows, place)
-        open_row(rows, x, True)
+        open_row(rows, x, place)
         last = row_levels(rows, x) - 1
         last -= rows.levels.scores[last] == 0
         counts[x] = rows.levels.ranks[last] if last >= 0 else 0
@@ -97,7 +97,7 @@ def _write_nonzero(
     for place in range(start, stop):
         x = row_item(rows, place)
         if indptr[x] < indptr[x + 1]:
-            open_row(rows, x, True)
+            open_row(rows, x, place)
             row_members(rows, x, 1, indices[indptr[x] : indptr[x + 1]])
             for entry in range(indptr[x], indptr[x + 1]):
                 data[unsigned(entry)] = row_score(rows, x, indices[unsigned(entry)])
