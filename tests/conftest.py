@@ -1,0 +1,40 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from unflip.cli.app import main
+
+os.environ.setdefault("MPLBACKEND", "Agg")
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=int(os.environ.get("UNFLIP_EXAMPLES", 100)),
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def public_data():
+    """Public data sets, which are not part of the project."""
+    folder = Path(os.environ.get("UNFLIP_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("the public data sets are not here")
+    return folder
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Run a command in an empty folder. Returns its status, stdout and stderr."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(command):
+        with pytest.raises(SystemExit) as stop:
+            main(command.split() if isinstance(command, str) else command)
+        return stop.value.code, *capsys.readouterr()
+
+    return run

@@ -1,0 +1,89 @@
+import math
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+import unflip
+from unflip.sweeps.findings import format_power
+
+
+def legend(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def points(ax, marker):
+    drawn = (line.get_xydata() for line in ax.lines if line.get_marker() == marker)
+    return [tuple(point) for line in drawn for point in line if np.isfinite(point[1])]
+
+
+def test_estimates_bounds_splitting_and_theory_are_told_apart():
+    rows = unflip.sweep([20, 30, 60, 200], trials=500)
+    rare = unflip.sweep(60, estimator="splitting", trials=6, population=300)
+    ax = unflip.plot(rows + rare, ax=Figure().add_subplot())
+    assert (ax.get_xscale(), ax.get_yscale()) == ("log", "log")
+    assert legend(ax)[:3] == ["bernstein", "splitting", "95% upper bound"]
+    assert legend(ax)[3].startswith("proved bound")
+    assert points(ax, "v") == [(200, rows[3].failure_rate_high)]
+    assert points(ax, "D") == [(60, rare[0].failure_rate)]
+    assert ax.get_ylim()[0] < rare[0].failure_rate_low
+
+
+@pytest.mark.parametrize("n", [20, 100, 40_000, [1000, 40_000]])
+@pytest.mark.parametrize(
+    ("suffix", "start"), [("png", b"\x89PNG"), ("SVG", b"<?xml"), ("pdf", b"%PDF")]
+)
+def test_one_point_all_zeros_and_vanishing_bounds(tmp_path, n, suffix, start):
+    rows = unflip.sweep(n, trials=20)
+    low, high = unflip.plot(rows, out=tmp_path / f"a.{suffix}").get_ylim()
+    assert (tmp_path / f"a.{suffix}").read_bytes().startswith(start)
+    assert 1e-8 < low < rows[0].failure_rate_high < high
+
+
+def test_against_p_and_as_a_heat_map():
+    rows = unflip.sweep([101, 200], [0.02, 0.2, 0.35], sizes=[3, 7], trials=20)
+    ax = unflip.plot(rows, Figure().add_subplot(), error="misclassification")
+    assert legend(ax)[:2] == ["n = 101", "n = 200"] and {"genie, exact", "critical p"} < {
+        *legend(ax)
+    }
+    ax = unflip.plot(rows, Figure().add_subplot(), heatmap=True)
+    assert "critical p = 0.300" in legend(ax)
+    assert ax.collections[0].get_array()[2].tolist() == [1, 1]
+
+
+def test_a_curve_stays_whole_when_rounding_changes_epsilon():
+    rows = unflip.sweep([20, 31, 47], epsilon=[0.15, 0.3], sizes=[3, 7], trials=5)
+    assert len(unflip.summarize(rows)) == 2
+
+
+def test_users_text_is_drawn_as_typed(tmp_path):
+    rows = unflip.sweep(20, method={"_$x_1$": lambda relation: np.zeros(20)}, trials=2)
+    unflip.plot(rows, title=r"$\bad{$", out=tmp_path / "a.svg")
+    assert ">_$x_1$<" in (svg := (tmp_path / "a.svg").read_text()) and r"$\bad{$" in svg
+
+
+def test_findings_say_only_what_the_data_support():
+    (line,) = unflip.summarize(unflip.sweep([20, 30, 200], trials=2000))
+    assert (
+        "fell from" in line and "No trial failed at n = 200" in line and "at most 1.2e-07" in line
+    )
+    (line,) = unflip.summarize(unflip.sweep([20, 21], trials=10))
+    assert "fell" not in line and "proved" not in line
+    (line,) = unflip.summarize(unflip.sweep([100, 200], 0.35, sizes=[3, 7], trials=5))
+    assert "past the critical value, 0.300" in line
+    assert [format_power(x) for x in (-5000, math.log10(0.01234), -math.inf)] == [
+        "1.0e-5000",
+        "0.013",
+        "0",
+    ]
+
+
+@pytest.mark.parametrize("method", ["bernstein", "thesis"])
+def test_the_walk_through_marks_the_cut_that_recover_used(method):
+    (row,) = unflip.sweep(25, method=method, trials=100)
+    for trial in range(row.failed_trials[-1] + 1):
+        working = unflip.explain(25, method=method, trial=trial)
+        threshold = working.sorted_scores[working.item, working.winner - 1]
+        assert threshold == working.found.thresholds[working.item]
+        assert ("This trial fails" in str(working)) == (trial in row.failed_trials)
+    assert str(working).count("<- winner") == 1

@@ -1,0 +1,46 @@
+"""Inputs and shortcuts that several test files use."""
+
+import dataclasses
+
+import numpy as np
+from hypothesis import strategies as st
+
+import naive
+from unflip.relations.blocks import blocks_from_links
+from unflip.relations.inputs import store
+from unflip.relations.relation import BlockRelation
+
+item_counts = st.one_of(st.integers(6, 40), st.sampled_from([63, 64, 65, 127, 128, 129]))
+flip_rates = st.one_of(st.sampled_from([0.0, 1e-4, 0.02, 1 / 3, 0.499]), st.floats(0, 0.49))
+seeds = st.integers(0, 2**32)
+
+
+@st.composite
+def matrices(draw, n=item_counts):
+    """Noisy partitions, from clean ones to arbitrary symmetric matrices."""
+    n, rng = draw(n), np.random.default_rng(draw(seeds))
+    labels = rng.integers(draw(st.sampled_from([1, 2, 3, 8, n])), size=n)
+    return naive.noisy(rng, labels, draw(st.sampled_from([0, 1 / n, 0.03, 0.1, 0.3, 0.5, 0.9])))
+
+
+def stored_against(matrix, reference):
+    """The matrix as blocks + flips, against this reference partition."""
+    return BlockRelation(blocks_from_links(*store(matrix)._neighbours(), reference))
+
+
+def every_storage(matrix, seed=0):
+    """Packed; then against a guessed, a singleton, a one-block and a random reference."""
+    n, rng = len(matrix), np.random.default_rng(seed)
+    references = (None, np.arange(n), np.zeros(n, int), rng.integers(3, size=n))
+    return [store(matrix), *(stored_against(matrix, each) for each in references)]
+
+
+def numbers(rows):
+    """Results without their timings."""
+    return [dataclasses.replace(row, seconds=0, conversion_seconds=0) for row in rows]
+
+
+def classes_of(found):
+    """A recovery as a set of classes, each a string of its sorted names."""
+    names = np.array([str(item) for item in found.items])
+    return {"|".join(sorted(names[found.labels == label])) for label in set(found.labels)}

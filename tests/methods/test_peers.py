@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+
+import unflip
+from helpers import numbers
+
+PEERS = ["leiden", "louvain", "spectral", "modularity"]
+
+
+def test_peers_recover_easy_instances_and_time_conversion_apart():
+    for row in unflip.sweep(90, 0.05, classes=3, method=PEERS, trials=3, jobs=1):
+        assert row.failures == 0 and row.seconds > 0 and row.conversion_seconds > 0
+
+
+def test_every_method_is_the_same_for_any_jobs_and_storage():
+    methods = [*PEERS, "pivot", "likelihood", "genie", "thesis"]
+    one = unflip.sweep(60, 0.3, method=methods, trials=150, jobs=1, storage="dense")
+    two = unflip.sweep(60, 0.3, method=methods, trials=150, jobs=2, storage="sparse")
+    assert numbers(one) == numbers(two) and all(row.failures for row in one)
+    assert numbers(one[-1:]) == numbers(unflip.sweep(60, 0.3, method="thesis", trials=150))
+
+
+def test_a_missing_extra_gets_the_install_command(monkeypatch):
+    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
+    with pytest.raises(ValueError, match=r'pip install "\.\[peers\]"'):
+        unflip.sweep(20, method="leiden")
+
+
+def test_own_methods_see_the_sweeps_instances():
+    seen = []
+
+    def first_row(relation):
+        seen.append(relation)
+        return relation.to_dense()[0]
+
+    (row,) = unflip.sweep(30, 0.01, sizes=[1, 2], method=first_row, trials=20, seed=4, jobs=1)
+    assert row.method.endswith("first_row") and 0 < row.failures < 20
+    for trial, relation in enumerate(seen):
+        assert np.array_equal(
+            relation, unflip.sample(30, 0.01, sizes=[1, 2], seed=4, trial=trial).relation
+        )
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        (lambda: 1 / 0, "ZeroDivisionError"),
+        (lambda: None, "not a NoneType"),
+        (lambda: [0, 1], r"not shape \(2,\)"),
+        (lambda: [np.nan] * 30, "none missing"),
+        (lambda: [None] * 30, "none missing"),
+    ],
+)
+def test_a_method_that_goes_wrong_loses_no_results(tmp_path, answer, cause):
+    bad = unflip.sample(30, trial=7).relation.to_dense()
+
+    def method(relation):
+        return answer() if np.array_equal(relation, bad) else np.zeros(30)
+
+    with pytest.raises(unflip.MethodError, match=f"mine went wrong in trial 7 .*{cause}") as caught:
+        unflip.sweep(30, method=[{"mine": method}, "bernstein"], trials=50, out=tmp_path / "r.csv")
+    assert [row.trials for row in caught.value.rows] == [7, 50]
+    assert unflip.load_results(tmp_path / "r.csv") == caught.value.rows
+
+
+def test_methods_that_cannot_be_told_apart_are_refused(tmp_path):
+    with pytest.raises(ValueError, match="both called"):
+        unflip.sweep(20, method=[lambda r: 0, lambda r: 1])
+    with pytest.raises(ValueError, match="cannot tell"):
+        unflip.sweep(20, method=lambda r: 0, out=tmp_path / "r.csv")

@@ -1,0 +1,81 @@
+import itertools
+
+import numpy as np
+import pytest
+
+import naive
+import unflip
+from helpers import numbers
+from unflip.sweeps.estimates import doubt_about_runs
+
+
+@pytest.mark.parametrize(
+    ("method", "epsilon", "p"), [("bernstein", 0.5, 0.001), ("thesis", 0.3, 0.01)]
+)
+def test_agrees_with_enumerating_every_flip_set(method, epsilon, p):
+    truth, upper, exact = naive.same_class(np.arange(6) // 3), np.triu_indices(6, 1), 0.0
+    for flips in itertools.product([False, True], repeat=15):
+        noise = np.zeros((6, 6), bool)
+        noise[upper] = flips
+        scores = naive.scores(truth ^ noise ^ noise.T)
+        if ((scores >= naive.thresholds(scores, method, p, epsilon)[:, None]) != truth).any():
+            exact += p ** sum(flips) * (1 - p) ** (15 - sum(flips))
+    (row,) = unflip.sweep(
+        6, p, epsilon, method, classes=2, estimator="splitting", population=4000, trials=40
+    )
+    assert row.failure_rate == pytest.approx(exact, rel=0.06) and not row.unreliable
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        {"n": 40, "sizes": [3, 7]},
+        {"n": 40},
+        {"n": 70, "method": "thesis"},
+        {"n": 60, "p": 0.03, "classes": 2, "epsilon": 0.3},
+        {"n": 120, "epsilon": 0.1},
+    ],
+)
+def test_agrees_with_plain_trials(cell):
+    (plain,) = unflip.sweep(**cell, trials=300_000)
+    (split,) = unflip.sweep(**cell, estimator="splitting", trials=10, population=500)
+    assert not split.unreliable and split.failure_rate_high < 3 * split.failure_rate_low
+    assert (
+        split.failure_rate_low < plain.failure_rate_high
+        and plain.failure_rate_low < split.failure_rate_high
+    )
+
+
+def test_far_down_it_lies_under_the_bound_and_only_bounds_the_other_errors():
+    (row,) = unflip.sweep(100, sizes=[3, 7], estimator="splitting", trials=6, population=500)
+    assert -15.5 < np.log10(row.failure_rate) < -14.5 < row.log10_failure_bound
+    assert row.failures is None
+    assert (
+        row.estimate("pair_error")
+        == row.estimate("misclassification")
+        == (None, 0, row.failure_rate_high)
+    )
+
+
+def test_runs_resume_to_the_same_digits_and_stay_apart_from_plain_trials(tmp_path):
+    cell, out = {"n": 40, "estimator": "splitting", "population": 100}, tmp_path / "r.csv"
+    plain = unflip.sweep(40, trials=100, out=out)
+    unflip.sweep(**cell, trials=3, jobs=2, out=out)
+    resumed = unflip.sweep(**cell, trials=8, jobs=2, out=out)
+    assert numbers(resumed) == numbers(unflip.sweep(**cell, trials=8, jobs=1))
+    assert unflip.load_results(out) == plain + resumed
+
+
+def test_doubtful_cells_are_marked_and_claim_nothing():
+    (row,) = unflip.sweep(30, 0, estimator="splitting", trials=4, population=20)
+    assert "died out" in row.unreliable and row.estimate("failure_rate")[1:] == (0, 1)
+    assert "disagree" in doubt_about_runs([1e-9, 1e-12, 2e-12, 1e-11], "")
+    assert "fewer than" in doubt_about_runs([1e-9, 1e-9], "")
+
+
+@pytest.mark.parametrize("method", ["bernstein", "thesis"])
+def test_the_rare_failure_fails_on_the_ordinary_path(method):
+    instance = unflip.rare_failure(80, method=method, population=200)
+    rows = naive.recover(instance.relation, method, 1 / 80, 0.3)[1]
+    assert (rows[0] != naive.same_class(instance.labels)[0]).any()
+    assert "This trial fails" in str(unflip.explain(instance, method=method))

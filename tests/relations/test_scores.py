@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+
+import naive
+import unflip
+from helpers import every_storage, matrices
+from unflip.relations import packed_rows
+
+
+@given(matrices(), st.sampled_from([bool, np.int8, np.uint8, np.int64, np.float32, float]))
+def test_scores_match_the_oracle_in_every_storage(matrix, dtype):
+    expected = naive.scores(matrix)
+    for relation in (matrix.astype(dtype), *every_storage(matrix)):
+        assert np.array_equal(unflip.scores(relation), expected)
+
+
+@given(
+    matrices(st.integers(1, 70)),
+    st.sampled_from(["csr", "csc", "coo", "lil", "dok", "bsr"]),
+    st.sampled_from(["auto", "dense", "sparse"]),
+    st.sampled_from([sparse.csr_array, sparse.csr_matrix]),
+)
+def test_sparse_in_gives_sparse_out(matrix, layout, storage, kind):
+    given_matrix = kind(matrix.astype(np.int8))
+    given_matrix.indices = given_matrix.indices.astype(np.int64)
+    given_matrix.indptr = given_matrix.indptr.astype(np.int64)
+    result = unflip.scores(given_matrix.asformat(layout), storage=storage)
+    assert np.array_equal(result.toarray(), naive.scores(matrix))
+    assert result.nnz == np.count_nonzero(naive.scores(matrix))
+    assert np.array_equal(given_matrix.toarray(), matrix)
+
+
+@pytest.mark.parametrize("budget", [0, 100_000, 1 << 29])
+@pytest.mark.parametrize("narrow_limit", [0, 1 << 16])
+def test_any_budget_and_score_width_gives_the_same(monkeypatch, budget, narrow_limit):
+    monkeypatch.setattr(packed_rows, "SCORE_BUDGET", budget)
+    monkeypatch.setattr(packed_rows, "_NARROW_LIMIT", narrow_limit)
+    monkeypatch.setattr("unflip.parallel.WORTH_SHARING_SECONDS", 1e-9)
+    relation = unflip.sample(1077, 0.3, seed=2).relation
+    assert np.array_equal(unflip.scores(relation, jobs=2), naive.scores(relation))
+    found = unflip.recover(relation, "bernstein", p=0.3, epsilon=0.3, jobs=3)
+    thresholds, _, labels = naive.recover(relation, "bernstein", 0.3, 0.3)
+    assert np.array_equal(found.thresholds, thresholds) and np.array_equal(found.labels, labels)
+
+
+def test_memory_for_scores_stays_within_the_budget():
+    n = 500_000
+    beside_bits = packed_rows.packed_rows_bytes(n, 1) - n * n / 8
+    assert beside_bits < 1.5 * packed_rows.SCORE_BUDGET
+
+
+@pytest.mark.parametrize("dtype", [bool, np.int8, np.uint8])
+@pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])
+def test_small_types_do_not_wrap(dtype, kind):
+    relation = kind(np.ones((300, 300), dtype))
+    assert unflip.scores(relation)[0, 1] == 298
+    assert unflip.recover(relation).sizes.tolist() == [300]
+
+
+@pytest.mark.parametrize("kind", [np.asarray, sparse.coo_array])
+def test_the_diagonal_is_ignored(kind):
+    matrix = unflip.sample(20, 0.2).relation.to_dense().astype(float)
+    expected = naive.scores(matrix)
+    np.fill_diagonal(matrix, [0, 7, np.nan, 1])
+    assert np.array_equal(sparse.csr_array(unflip.scores(kind(matrix))).toarray(), expected)
+
+
+@given(matrices(), st.data(), st.sampled_from([np.asarray, sparse.csr_array]))
+def test_one_changed_cell_is_found(matrix, data, kind):
+    x, y = sorted(
+        data.draw(st.lists(st.integers(0, len(matrix) - 1), min_size=2, max_size=2, unique=True))
+    )
+    matrix[data.draw(st.sampled_from([(x, y), (y, x)]))] ^= True
+    with pytest.raises(ValueError, match=rf"symmetric, and \[{x}, {y}\]"):
+        unflip.scores(kind(matrix))
+
+
+@pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(
+    ("matrix", "cause"),
+    [
+        (np.ones((2, 3)), "square"),
+        (np.zeros((0, 0)), "no items"),
+        ([[1, 2], [2, 1]], r"\[0, 1\] is 2"),
+        ([[1, np.nan], [np.nan, 1]], "is nan"),
+    ],
+)
+def test_bad_matrices_name_their_cause(kind, matrix, cause):
+    with pytest.raises(ValueError, match=cause):
+        unflip.scores(kind(np.array(matrix)))

@@ -1,0 +1,59 @@
+import os
+import signal
+import socket
+import threading
+
+import joblib
+import pytest
+from distributed import Client, LocalCluster
+
+import unflip
+from helpers import numbers
+
+GRID = {"n": [20, 33], "method": ["bernstein", "thesis"], "trials": 800_000, "failures": 400_000}
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+        yield client
+
+
+def test_a_cluster_gives_the_numbers_of_one_job_even_if_a_worker_dies(client):
+    expected, killed, over = numbers(unflip.sweep(**GRID, jobs=1)), [], threading.Event()
+
+    def finished_tasks(dask_worker):
+        return os.getpid(), dask_worker.state.executed_count
+
+    def kill_a_busy_worker():
+        while not killed and not over.wait(0.05):
+            for pid, _ in [each for each in client.run(finished_tasks).values() if each[1] > 8][:1]:
+                os.kill(pid, signal.SIGKILL)
+                killed.append(pid)
+
+    killer = threading.Thread(target=kill_a_busy_worker)
+    killer.start()
+    try:
+        rows = unflip.sweep(**GRID, scheduler=client.scheduler.address)
+    finally:
+        over.set()
+        killer.join()
+    assert killed and numbers(rows) == expected
+
+
+def test_parallel_config_reaches_the_cluster(client):
+    here = os.getpid()
+
+    def right_elsewhere(relation):
+        return relation.to_dense()[0] * (os.getpid() != here)
+
+    with joblib.parallel_config(backend="dask"):
+        assert unflip.sweep(20, 0, classes=2, method=right_elsewhere, trials=9)[0].failures == 0
+
+
+def test_an_unreachable_scheduler_is_named():
+    with socket.socket() as unused:  # ours, and not listening
+        unused.bind(("127.0.0.1", 0))
+        with pytest.raises(ValueError, match="cannot reach a Dask scheduler at tcp://127"):
+            unflip.sweep(20, scheduler=f"tcp://127.0.0.1:{unused.getsockname()[1]}")

@@ -1,0 +1,58 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import unflip
+
+TESTS = Path(__file__).parent
+KERNEL_TESTS = [
+    "model",
+    "relations/test_scores.py",
+    "methods/test_cuts.py",
+    "methods/test_search.py",
+    "analysis/test_errors.py",
+    "rare/test_margins.py",
+    "sweeps/test_sweep.py::test_sharing_one_trials_rows_changes_nothing",
+]
+
+
+def python(*arguments, **environment):
+    done = subprocess.run(
+        [sys.executable, *arguments], env=os.environ | environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+    return done.stdout
+
+
+def test_kernels_with_bounds_checks_on_a_plain_processor():
+    """The plain processor also takes the popcount path that machines without AVX-512 use."""
+    chosen = [str(TESTS / name) for name in KERNEL_TESTS]
+    python(
+        "-m",
+        "pytest",
+        "-qx",
+        "-k",
+        "not pace",
+        *chosen,
+        NUMBA_BOUNDSCHECK="1",
+        NUMBA_CPU_NAME="generic",
+    )
+
+
+def test_a_change_to_any_kernel_file_changes_the_cache(tmp_path):
+    copy = shutil.copytree(Path(unflip.__file__).parent, tmp_path / "unflip")
+    script = "from unflip.compiling import cache_folder; print(cache_folder())"
+    environment = {"PYTHONPATH": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    before = python("-c", script, **environment)
+    with open(copy / "intrinsics.py", "a") as file:
+        file.write("# changed\n")
+    assert python("-c", script, **environment) != before
+
+
+def test_kernels_run_with_no_folder_to_cache_in(tmp_path):
+    (tmp_path / "file").touch()
+    script = "import unflip; print(unflip.failure_bound(100))"
+    printed = python("-c", script, NUMBA_CACHE_DIR=str(tmp_path / "file/cache"))
+    assert float(printed) == unflip.failure_bound(100)
