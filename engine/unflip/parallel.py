@@ -96,11 +96,17 @@ class Team:
 
 
 class Workers:
-    """A joblib pool that follows `joblib.parallel_config`, and otherwise the given preference."""
+    """A joblib pool, on the backend that `joblib.parallel_config` names if there is one.
 
-    def __init__(self, jobs: int, processes: bool) -> None:
-        prefer = "processes" if processes else "threads"
+    Otherwise kernels get threads. Work that holds the GIL gets processes, or one job if it is too
+    short to repay starting them.
+    """
+
+    def __init__(self, jobs: int, holds_gil: bool, is_short: bool) -> None:
+        prefer = "processes" if holds_gil else "threads"
         backend = get_active_backend(prefer=prefer)[0]
+        configured = type(backend) is type(get_active_backend(prefer="threads")[0])
+        self.jobs = jobs = 1 if holds_gil and is_short and not configured else jobs
         self.share_memory = jobs == 1 or getattr(backend, "supports_sharedmem", False)
         streams = getattr(backend, "supports_return_generator", False)
         self._pool = joblib.Parallel(

@@ -17,6 +17,7 @@ from unflip.model.parameters import flip_rate, positive_number, whole_number
 from unflip.model.partitions import renumber
 from unflip.parallel import Team
 from unflip.relations import scoring
+from unflip.relations.blocks import check_entries
 from unflip.relations.inputs import is_sparse
 from unflip.relations.relation import Relation
 
@@ -112,6 +113,8 @@ def scores(relation: Any, *, jobs: int | None = None, storage: str = "auto") -> 
     """
     stored = as_relation(relation, storage).relation
     if is_sparse(relation):
+        busiest = int((relation != 0).sum(axis=1).max()) - 1  # its neighbours all have it in common
+        check_entries(busiest**2, "the sparse matrix of scores", 8)
         return scoring.sparse_scores(*_scoring_work(stored, jobs))
     scoring.require_square(stored.n, 4, "the scores")
     return scoring.dense_scores(*_scoring_work(stored, jobs))

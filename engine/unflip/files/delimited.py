@@ -8,16 +8,18 @@ import io
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple, TypeVar
 
 from unflip.files.options import Options
 
 _DELIMITERS = "\t;,| "  # in order of precedence
 _HEAD_ROWS = 200
-_HEAD_CHARACTERS = 1 << 18
+_HEAD_SIZE = 1 << 18
 _DECIMAL_COMMA = re.compile(r"(?<!\S)[+-]?\d+,\d+(?!\S)")
 _QUOTED = r'("[^"\n]*")'
+
+Item = TypeVar("Item")
 
 
 class Row(NamedTuple):
@@ -37,7 +39,7 @@ class Table:
         text, comments = (text, []) if options.comments is False else _blank_comments(text, marks)
         self.delimiter = options.delimiter or _find_delimiter(text)
         self.text = _tidy(text, self.delimiter)
-        self.head = self._head()
+        self.head = _first_few(self.rows(), lambda row: len(row.cells))
         self.width = _usual_width([row.cells for row in self.head])
         if options.comments is None:
             self._check_comments(comments)
@@ -55,14 +57,6 @@ class Table:
             raise ValueError(
                 f"line {line} has a quote that is not closed properly: {error}"
             ) from None
-
-    def _head(self) -> list[Row]:
-        head, cells = [], 0
-        for row in itertools.islice(self.rows(), _HEAD_ROWS):
-            head.append(row)
-            if (cells := cells + len(row.cells)) > _HEAD_CHARACTERS and len(head) > 20:
-                break
-        return head
 
     def _check_comments(self, comments: list[Row]) -> None:
         """A line such as '#tag,other' may be a comment or a row."""
@@ -107,31 +101,31 @@ def _usual_width(rows: list[list[str]]) -> int:
     return Counter(map(len, reversed(rows))).most_common(1)[0][0] if rows else 0
 
 
-def _find_delimiter(text: str) -> str:
-    """The first candidate that splits most lines."""
-    lines, size = [], 0
-    for line in (line for line in _lines(text) if line.strip(_DELIMITERS + "\n")):
-        lines.append(line)
-        if len(lines) >= _HEAD_ROWS or (
-            (size := size + len(line)) > _HEAD_CHARACTERS and len(lines) > 8
-        ):
+def _first_few(items: Iterable[Item], size: Callable[[Item], int]) -> list[Item]:
+    """Enough rows or lines to judge a file by, and fewer if they are long."""
+    head, total = [], 0
+    for item in itertools.islice(items, _HEAD_ROWS):
+        head.append(item)
+        if (total := total + size(item)) > _HEAD_SIZE and len(head) > 20:
             break
-    later = lines[len(lines) // 3 :]  # titles have had their say by now
-    widths = {each: [len(_split(line, each)) for line in later] for each in _DELIMITERS}
-    by_spaces = set(widths[" "])
+    return head
+
+
+def _find_delimiter(text: str) -> str:
+    """The first candidate that splits most lines, outside their quotes."""
+    lines = _first_few((line for line in _lines(text) if line.strip(_DELIMITERS + "\n")), len)
+    lines = [re.sub(_QUOTED, "x", line) for line in lines[len(lines) // 3 :]]  # past any title
+    by_spaces = {len(line.split()) for line in lines}
+    spaced = min(by_spaces, default=0) > 1
     for delimiter in _DELIMITERS:
-        split = sum(width > 1 for width in widths[delimiter])
-        if delimiter == "\t" and split < len(later) and len(by_spaces) == 1:
+        split = sum(delimiter in line for line in lines)
+        if delimiter == "\t" and split < len(lines) and len(by_spaces) == 1:
             continue  # tabs and spaces mixed
-        if (
-            delimiter == ","
-            and min(by_spaces, default=0) > 1
-            and "," not in _DECIMAL_COMMA.sub("", "".join(later))
-        ):
+        if delimiter == "," and spaced and "," not in _DECIMAL_COMMA.sub("", "".join(lines)):
             continue  # spaces, and values such as 1,0
-        if split and 2 * split >= len(later):
+        if 2 * split >= len(lines) > 0:
             return delimiter
-    return ","
+    return " " if any("\t" in line for line in lines) else ","
 
 
 def _tidy(text: str, delimiter: str) -> str:

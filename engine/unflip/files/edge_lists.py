@@ -1,6 +1,7 @@
 """Edge lists in delimited text, parsed by Arrow."""
 
 import itertools
+import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -93,7 +94,7 @@ def whole_numbers(column: Any) -> Array | None:
     return numbers if plain and not hexadecimal else None
 
 
-def number_items(first: Any, second: Any) -> tuple[Array, list[str]]:
+def number_items(first: Any, second: Any, notes: list[str]) -> tuple[Array, list[str]]:
     """Pairs of item numbers, and the items: in numeric order, or else as they first appear."""
     if (left := whole_numbers(first)) is not None and (right := whole_numbers(second)) is not None:
         pairs = np.column_stack([left, right])
@@ -107,15 +108,31 @@ def number_items(first: Any, second: Any) -> tuple[Array, list[str]]:
     coded = pc.dictionary_encode(pa.chunked_array(first.chunks + second.chunks))
     pairs = np.concatenate([chunk.indices.to_numpy() for chunk in coded.chunks]).reshape(2, -1).T
     names = coded.chunks[-1].dictionary
-    pairs, order = by_first_appearance(pairs, len(names))
-    return pairs, names.take(order).to_pylist()
+    if not pc.all(pc.string_is_ascii(names)).as_py():  # Unicode has two ways to write an accent
+        composed = pa.array([unicodedata.normalize("NFC", name) for name in names.to_pylist()])
+        pairs = pc.index_in(composed, composed).to_numpy()[pairs]
+    pairs, order = _by_first_appearance(pairs)
+    _note_lookalikes(names := names.take(order), notes)
+    return pairs, names.to_pylist()
 
 
-def by_first_appearance(pairs: Array, count: int) -> tuple[Array, Array]:
+def _by_first_appearance(pairs: Array) -> tuple[Array, Array]:
     """Pairs numbered in reading order, and each new number's old one."""
-    numbers, order = renumber(flat := pairs.ravel()), np.empty(count, np.int64)
+    numbers = renumber(flat := pairs.ravel())
+    order = np.empty(numbers.max() + 1, np.int64)
     order[numbers] = flat
     return numbers.reshape(-1, 2), order
+
+
+def _note_lookalikes(names: Any, notes: list[str]) -> None:
+    """Names are exact, but 'Ann' beside 'ann', or 7 beside 7.0, may be a slip."""
+    plain = pc.replace_substring(pc.utf8_lower(names), "\xa0", " ")
+    plain = pc.if_else(pc.ends_with(plain, ".0"), pc.utf8_slice_codeunits(plain, 0, -2), plain)
+    if not plain.equals(names):
+        firsts = pc.index_in(plain, plain).to_numpy()
+        for index in np.flatnonzero(firsts != np.arange(firsts.size))[:1]:
+            first, second = names[int(firsts[index])].as_py(), names[int(index)].as_py()
+            notes.append(f"{first!r} and {second!r} look alike, and are two items")
 
 
 def _values(column: Any, place: Callable[[int], str]) -> Array:
@@ -164,7 +181,7 @@ def read_edge_list(table: Table, options: Options) -> NamedRelation:
     for end in (first, second):
         if (index := pc.index(pc.binary_length(end), 0).as_py()) >= 0:
             raise ValueError(f"the link {columns.place(index)} lacks an item's name")
-    pairs, items = number_items(first, second)
+    pairs, items = number_items(first, second, options.notes)
     values = _values(value[0], columns.place) if value else None
     return from_edges(pairs, values, items, columns.place, options)
 

@@ -53,33 +53,61 @@ def _is_values(cells: Sequence[str]) -> bool:
     return None not in map(parse_value, cells)
 
 
+def _have_names(lines: list[_Line]) -> tuple[bool, bool]:
+    """Whether the first cells could be names, being distinct, and whether they must be."""
+    distinct = len({line.first for line in lines}) == len(lines)
+    return distinct, any(line.values[0] == _TEXT for line in lines)
+
+
+def _is_header(cells: list[str], below: list[_Line]) -> bool:
+    """Whether a row is a corner and then the names of the rows below it."""
+    distinct, words = _have_names(below)
+    same = cells[1:] == [line.first for line in below] and (words or not _is_values(cells[:1]))
+    return (
+        bool(below)
+        and distinct
+        and (same or (not cells[0] and all(cells[1:]) and "" not in {line.first for line in below}))
+    )
+
+
+def _without_header(cells: list[str], lines: list[_Line]) -> _Layout | None:
+    n, width = len(lines), max(line.values.size for line in lines)
+    distinct, words = _have_names(lines)
+    numbered = n > 2 and all(line.values.size == n + 1 for line in lines)
+    named = distinct and (words or numbered)
+    square = width == n + named and (named or not words)
+    return _Layout(None, named, lines) if square and not _is_header(cells, lines[1:]) else None
+
+
+def _with_header(cells: list[str], lines: list[_Line]) -> _Layout | None:
+    n = len(lines)
+    if not n or len(cells) not in (n, n + 1) or len(set(cells[-n:])) < n:
+        return None
+    width = max(line.values.size for line in lines)
+    distinct, words = _have_names(lines)
+    named = len(cells) > n or width > n or (distinct and words)
+    if named:  # a triangle with no diagonal leaves the last column empty
+        square = width in (n, n + 1) and (distinct or words)
+    else:
+        square = width == n and not set(cells) <= {"0", "1"}
+    return _Layout(cells[-n:], named, lines) if square else None
+
+
 def _find_layout(head: Sequence[Row], lines: list[_Line], options: Options) -> _Layout | None:
-    """The first reading that makes the table square, skipping titles and trying for a header."""
-    for start, (_, cells) in enumerate(head[:_TITLE_ROWS]):
-        cells = _filled(cells)
-        is_data = _is_values(cells[1:]) and (len(cells) > 1 or _is_values(cells))
-        for header in (False, True) if options.header is None else (options.header,):
-            body = lines[start + header :]
-            n, width = len(body), max((line.values.size for line in body), default=0)
-            distinct = len({line.first for line in body}) == n
-            words = any(line.values[0] == _TEXT for line in body)
-            if not header:
-                numbered = (
-                    n > 2 and width == n + 1 and all(line.values.size == width for line in body)
-                )
-                named = distinct and (words or numbered)
-                corner = not cells[0] or (cells[1:] == [line.first for line in body[1:]] and words)
-                if (
-                    is_data
-                    and width == n + named
-                    and (named or not words)
-                    and not (corner and n > 1 and distinct)
-                ):
-                    return _Layout(None, named, body)
-            elif len(cells) in (n, n + 1) and n and len(set(cells[-n:])) == n:
-                named = len(cells) > n or width > n or (words and distinct)
-                if n - 1 <= width - named <= n and (named or not set(cells) <= {"0", "1"}):
-                    return _Layout(cells[-n:], named, body)
+    """The first reading that makes the table square. Only text above it is taken for a title."""
+    rows = [_filled(row.cells) for row in head[:_TITLE_ROWS]]
+    for start, cells in enumerate(rows):
+        is_data = _is_values(cells[1:] or cells)
+        below = rows[start + 1] if start + 1 < len(rows) else [""]
+        if is_data and not options.header and (layout := _without_header(cells, lines[start:])):
+            return layout
+        above_header = not _is_values(below[1:]) or _is_header(below, lines[start + 2 :])
+        if (
+            options.header is not False
+            and (is_data or not above_header)
+            and (layout := _with_header(cells, lines[start + 1 :]))
+        ):
+            return layout
         if is_data:
             break
     return None
@@ -109,6 +137,9 @@ def match_columns(rows: Sequence[Any], columns: Sequence[Any]) -> list[int]:
     place = {name: index for index, name in enumerate(columns)}
     if place.keys() == set(rows):
         return [place[name] for name in rows]
+    folded = {name.casefold(): index for name, index in place.items()}
+    if len(folded) == len(rows) and folded.keys() == {name.casefold() for name in rows}:
+        return [folded[name.casefold()] for name in rows]
     numbers = range(len(rows))
     as_r_writes = [re.sub(r"\W", ".", re.sub(r"^(?=\d)", "X", name)) for name in rows]
     unnamed = [
@@ -160,13 +191,16 @@ def read_matrix(table: Table, options: Options) -> NamedRelation | None:
         for line, cells in table.rows()
     ]
     layout = _find_layout(table.head, lines, options)
-    narrow = (
-        max(line.values.size for line in lines[len(lines) // 3 :]) <= 3
-        and len(lines[-1].values) <= 3
-    )
+    narrow = max(line.values.size for line in lines[len(lines) // 3 :]) <= 3
     if layout is None:
-        if narrow and not forced:
+        cells = np.concatenate([line.values for line in lines])
+        if narrow and not forced and not (cells.size >= 12 and np.isin(cells, (0, 1)).all()):
             return None
+        for line in (line for line in lines[1:] if (line.values[1:] == _TEXT).any()):
+            raise ValueError(
+                f"line {line.number} has text where a matrix has values: give --skip for lines "
+                "above it, or --format edges if it lists links"
+            )
         width = Counter(line.values.size for line in lines).most_common(1)[0][0]
         raise ValueError(
             f"the matrix is not square: it has {len(lines)} lines, mostly of {width} cells. Give "

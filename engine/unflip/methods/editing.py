@@ -12,9 +12,9 @@ from unflip.methods.search import FEWEST_FLIPS, Partition, Search
 from unflip.parallel import Team
 from unflip.relations.relation import Relation
 
-_TEMPERATURES = (0.45, 0.8, 0.35, 1.6, 0.55, 3.0)  # where successive rounds start
+_TEMPERATURES = (0.45, 3.0, 0.8, 12.0, 0.55, 30.0, 1.6, 6.0)  # where successive rounds start
 _COLDEST = 0.12
-_PASSES_PER_ITEM = 200
+_PASSES_PER_ITEM = 1000
 _BUDGET = (3e8, 3e9)  # nanoseconds by `_pass_cost`: for small inputs, and for the largest
 _SPARSE_DEGREE = 8
 

@@ -58,11 +58,16 @@ class _Climber:
             self.best = fit
         return fit
 
+    def share_left(self, fit: Fit) -> float:
+        """The flips that a partition needs, over those that having no classes needs."""
+        links = self.search.links
+        return fit.partition.flips(links) / min(links, self.search.pairs - links)
+
     def is_plain(self) -> bool:
         """Whether the best partition is so sharp that no other start is worth its time."""
         best, n = self.best, self.search.n
         pairs, missed = best.partition.pairs, best.missed_rate
-        if best.partition.flips(self.search.links) <= self.search.links / 5:
+        if self.share_left(best) <= 1 / 5:
             return True
         # A class that is really two has too few links inside.
         lacking = pairs * (1 - missed) - best.partition.inner
@@ -105,13 +110,16 @@ class _Climber:
 
 
 def most_likely(relation: Relation, seed: object, team: Team, p: float | None = None) -> Fit:
-    """The best partition found, with its fit. Its evidence is 0 if none beats having no classes."""
+    """The best partition found, with its fit. If none beats chance, there are no classes."""
     search = Search(relation, seed, team)
     climber, n = _Climber(search, p), relation.n
     search.grow(FEWEST_FLIPS)
     if search.partition().flips(search.links) == 0:
         return climber.fit()
-    climber.refine(climber.settle(FEWEST_FLIPS, 3))
+    climber.refine(start := climber.settle(FEWEST_FLIPS, 3))
+    # Chance explains a few isolated links as well as classes do, but such links are seldom noise.
+    if climber.best.evidence == 0 and climber.share_left(start) <= 1 / 3:
+        return start
     if not climber.is_plain() and climber.density < 0.2:  # classes with most links missing
         loose = Weights(1.0, 2 * climber.density, 0.0, 0.0)
         search.grow(loose)

@@ -57,14 +57,10 @@ def count_lanes(run: Run, jobs: int, memory: float) -> int:
 def _run_phase(
     runs: Sequence[Run], lanes: int, threads: int, watch: Watch, seconds: float | None
 ) -> None:
-    # Methods with Python in their loop hold the GIL, so they need processes, which start slowly.
     in_python = not all(method.cuts for method in runs[0].track.batch.methods)
     work = sum(run.trials_left * run.track.seconds for run in runs)
-    is_short = min(work, seconds or work) < _WORTH_PROCESSES_SECONDS
-    workers = Workers(lanes, processes=in_python and not is_short)
-    if in_python and workers.share_memory and is_short:
-        workers, lanes = Workers(1, processes=False), 1  # threads would only blur the timings
-    schedule, stop = Schedule(runs, lanes, seconds), watch.stop
+    workers = Workers(lanes, in_python, min(work, seconds or work) < _WORTH_PROCESSES_SECONDS)
+    schedule, stop = Schedule(runs, workers.jobs, seconds), watch.stop
     extras: dict[str, Any] = {"threads": threads, "stop": stop if workers.share_memory else None}
     while not schedule.finished and not stop.is_set():
         batches = (replace(batch, **extras) for batch in schedule.batches())
