@@ -7,13 +7,13 @@ depends on them. They are fitted to one AVX-512 core (benchmarks/test_storage.py
 from unflip.compiling import CPU_FEATURES
 
 STORAGES = ("auto", "dense", "sparse")
-_PRODUCT = 2.3e-13 if "+avx512vpopcntdq" in CPU_FEATURES else 9e-13
+_PRODUCT = 2e-13 if "+avx512vpopcntdq" in CPU_FEATURES else 9e-13
 
 
-def packed_seconds(n: int, flips: float) -> float:
-    return 3e-8 * n + 8e-10 * n**2 + _PRODUCT * n**3
+def packed_seconds(n: int) -> float:
+    return 5e-8 * n + 5.3e-10 * n**2 + _PRODUCT * n**3
 
 
 def blocks_seconds(n: int, flips: float, paths: float) -> float:
     """`paths` counts the walks of two flips."""
-    return 2e-8 * n + 5e-8 * flips + 3e-9 * paths
+    return 4e-7 + 8e-9 * n + 1.06e-7 * flips + 5e-9 * paths

@@ -148,7 +148,7 @@ class PackedRelation(Relation):
 
     @property
     def _seconds(self) -> float:
-        return costs.packed_seconds(self.n, 0)
+        return costs.packed_seconds(self.n)
 
 
 class BlockRelation(Relation):

@@ -76,7 +76,7 @@ def trial_seconds(setting: Setting, storage: str) -> float:
     """The expected time of a whole trial of a cut rule."""
     n, flips = setting.n, setting.expected_flips
     if storage == "dense":
-        return costs.packed_seconds(n, flips if skips(setting) else 0)
+        return costs.packed_seconds(n)
     return costs.blocks_seconds(n, flips, 2 * flips * (1 + n * setting.p))
 
 

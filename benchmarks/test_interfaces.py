@@ -1,0 +1,255 @@
+"""Every public call and command: small, large, and ten times larger, each beside a baseline.
+
+A case takes a size and a folder, and returns our work and the baseline's.
+"""
+
+import itertools
+from pathlib import Path
+
+import igraph
+import networkx
+import numpy as np
+import pandas
+import pytest
+from matplotlib.figure import Figure
+from scipy import io, sparse
+
+import baselines
+import naive
+import unflip
+from inputs import small_classes
+from unflip.methods import peers
+
+CASES = []
+SIZES = [2, 5, 13]
+
+
+def case(baseline, small, large, *variants):
+    def register(make):
+        for variant, size in itertools.product(variants or [None], (small, large)):
+            name = "-".join(
+                str(part) for part in (make.__name__, variant, size) if part is not None
+            )
+            arguments = () if variant is None else (variant,)
+            CASES.append(pytest.param(make, arguments, size, size == large, baseline, id=name))
+
+    return register
+
+
+def dense(n, p=0.17):
+    return unflip.sample(n, p, sizes=SIZES).relation.to_dense()
+
+
+def command(text):
+    return lambda: baselines.python("-m", "unflip", *text.split())
+
+
+def script(code):
+    paths = [str(Path(module.__file__).parent) for module in (baselines, naive)]
+    return lambda: baselines.python("-c", f"import sys; sys.path += {paths}\n{code}")
+
+
+def leiden(graph):
+    return peers.leiden(graph, 0)
+
+
+def graph_of(matrix):
+    upper = sparse.triu(sparse.coo_array(matrix), 1)
+    return igraph.Graph(matrix.shape[0], zip(upper.row.tolist(), upper.col.tolist(), strict=True))
+
+
+@case("NumPy", 77, 1531, 1e-6, 0.45)
+def sample(n, _, p):
+    rng = np.random.default_rng(0)
+    return lambda: unflip.sample(n, p, 0.05), lambda: baselines.sample(rng, n, p, 0.05)
+
+
+@case("float32 A @ A.T", 77, 1531, "bool", "float64")
+def scores(n, _, dtype):
+    matrix = dense(n).astype(dtype)
+    return lambda: unflip.scores(matrix), lambda: baselines.scores(matrix)
+
+
+@case("SciPy A @ A", 1001, 100_003)
+def scores_sparse(n, _):
+    matrix = small_classes(n)[1].astype(np.int32)
+    return lambda: unflip.scores(matrix), lambda: matrix @ matrix
+
+
+@case("NumPy", 77, 1531, "bernstein", "thesis")
+def recover(n, _, method):
+    matrix = dense(n)
+    return lambda: unflip.recover(matrix, method, p=0.17, epsilon=0.05), lambda: baselines.recover(
+        matrix, 0.17, 0.05
+    )
+
+
+@case("leiden with its graph", 77, 1531, "likelihood", "editing", "pivot")
+def recover_array(n, _, method):
+    matrix = dense(n)
+    return lambda: unflip.recover(matrix, method), lambda: leiden(graph_of(matrix))
+
+
+@case("leiden with its graph", 1001, 100_003, "likelihood", "editing", "bernstein")
+def recover_sparse(n, _, method):
+    matrix, told = (
+        small_classes(n)[1],
+        {"p": 1e-6, "epsilon": 3 / n} if method == "bernstein" else {},
+    )
+    return lambda: unflip.recover(matrix, method, **told), lambda: leiden(graph_of(matrix))
+
+
+@case("leiden with its graph", 1001, 30_011, "networkx", "igraph", "pandas")
+def recover_object(n, _, library):
+    graph = graph_of(small_classes(n)[1])
+    if library == "igraph":
+        return lambda: unflip.recover(graph), lambda: leiden(graph)
+    if library == "networkx":
+        theirs = networkx.Graph(graph.get_edgelist())
+        return lambda: unflip.recover(theirs), lambda: leiden(igraph.Graph.from_networkx(theirs))
+    frame = pandas.DataFrame(graph.get_edgelist(), columns=["source", "target"])
+    return lambda: unflip.recover(frame), lambda: leiden(igraph.Graph.DataFrame(frame, False))
+
+
+@case("the library called directly", 37, 101, "leiden", "louvain", "modularity", "spectral")
+def recover_peer(n, _, method):
+    matrix = dense(n)
+
+    def direct():
+        if method == "spectral":
+            return peers.spectral(matrix.astype(np.float32), 3, 0)
+        return getattr(peers, method)(graph_of(matrix), 0)
+
+    return lambda: unflip.recover(matrix, method, classes=3), direct
+
+
+@case("NumPy", 77, 301, 1e-6, 0.07, 0.45)
+def sweep(n, _, p):
+    count = max(2, 10**6 // n**2) if n < 1000 else 2
+    return lambda: unflip.sweep(n, p, 0.05, trials=count, jobs=1), lambda: baselines.trials(
+        count, n, p, 0.05
+    )
+
+
+@case("NumPy", 77, 501)
+def explain(n, _):
+    rng = np.random.default_rng(0)
+
+    def by_hand():
+        labels, relation = baselines.sample(rng, n, 0.07, 0.05)
+        naive.recover(relation, "bernstein", 0.07, 0.05), naive.scores(naive.same_class(labels))
+
+    return lambda: str(unflip.explain(n, 0.07, 0.05, matrices=False)), by_hand
+
+
+@case("NumPy over every d", 301, 3001)
+def failure_bound(n, _):
+    rates = (1 / (n + index) for index in itertools.count())  # new each time, to miss the cache
+    return lambda: unflip.failure_bound(n, next(rates), 0.05), lambda: naive.largest_safe_degree(
+        n, 1 / n, 0.05
+    )
+
+
+def _errorbars(rows, out):
+    figure = Figure((8.6, 4.8), layout="constrained")
+    ax = figure.add_subplot(xscale="log", yscale="log")
+    ax.errorbar([row.n for row in rows], [row.failure_rate_high for row in rows], 1e-3, label="a")
+    ax.legend()
+    figure.savefig(out, dpi=150)
+
+
+@case("bare matplotlib", 7, 101)
+def plot(cells, folder):
+    rows = unflip.sweep(range(61, 61 + cells), epsilon=0.05, trials=20)
+    return lambda: unflip.plot(rows, out=folder / "a.png"), lambda: _errorbars(
+        rows, folder / "b.png"
+    )
+
+
+def edge_list(links, folder, style="numbers"):
+    ends = np.random.default_rng(0).integers(links // 10, size=(links, 2))
+    frame = pandas.DataFrame(ends, columns=["source", "target"])
+    frame = "rec" + frame.astype(str) if style == "names" else frame
+    frame.to_csv(path := folder / "edges.csv", index=False)
+    return path
+
+
+@case("pandas.read_csv and factorize", 1001, 1_000_003, "numbers", "names")
+def read_edges(links, folder, style):
+    path = edge_list(links, folder, style)
+
+    def with_pandas():
+        frame = pandas.read_csv(path)
+        pandas.factorize(pandas.concat([frame.source, frame.target]))
+
+    return lambda: unflip.read(path), with_pandas
+
+
+@case("the library's own reader", 37, 301, "csv", "mtx", "npy", "npz")
+def read_matrix(n, folder, kind):
+    matrix, path = dense(n).astype(np.int8), folder / f"matrix.{kind}"
+    save, load = {
+        "csv": (lambda: pandas.DataFrame(matrix).to_csv(path), pandas.read_csv),
+        "mtx": (lambda: io.mmwrite(path, sparse.coo_array(matrix)), io.mmread),
+        "npy": (lambda: np.save(path, matrix), np.load),
+        "npz": (lambda: sparse.save_npz(path, sparse.csr_array(matrix)), sparse.load_npz),
+    }[kind]
+    save()
+    return lambda: unflip.read(path), lambda: load(path)
+
+
+@case("a NumPy script", 101, 2001)
+def command_sweep(trials, _):
+    ours = command(f"sweep --n 151 --p 0.45 --epsilon 0.05 --trials {trials}")
+    return ours, script(f"import baselines; baselines.trials({trials}, 151, 0.45, 0.05)")
+
+
+@case("pandas and leiden", 1001, 100_003)
+def command_recover(n, folder):
+    upper, path = sparse.triu(small_classes(n)[1], 1), folder / "edges.csv"
+    pandas.DataFrame({"source": upper.row, "target": upper.col}).to_csv(path, index=False)
+    return command(f"recover {path} --out {folder}/a.csv"), script(
+        f"import igraph, pandas; graph = igraph.Graph.DataFrame(pandas.read_csv('{path}'), False)\n"
+        "found = graph.community_leiden('CPM', resolution=0.5).membership\n"
+        f"pandas.Series(found).to_csv('{folder}/b.csv')"
+    )
+
+
+@case("NumPy and pandas", 77, 501)
+def command_sample(n, folder):
+    return command(f"sample --n {n} --p 0.17 --out {folder}/a.csv"), script(
+        "import baselines, pandas, numpy as np\n"
+        f"_, a = baselines.sample(np.random.default_rng(), {n}, 0.17)\n"
+        f"pandas.DataFrame(np.argwhere(np.triu(a, 1))).to_csv('{folder}/b.csv', index=False)"
+    )
+
+
+@case("import numba", 25, 151)
+def command_explain(n, _):
+    return command(f"explain --n {n}"), script("import numba")
+
+
+@case("import numba and matplotlib", 7, 101)
+def command_plot(cells, folder):
+    unflip.sweep(range(61, 61 + cells), trials=20, out=folder / f"{cells}.csv")
+    return command(f"plot {folder}/{cells}.csv --out {folder}/a.png"), script(
+        "import numba, matplotlib.figure"
+    )
+
+
+@pytest.mark.parametrize(("make", "arguments", "size", "grow", "baseline"), CASES)
+def test_interfaces(race, tmp_path, make, arguments, size, grow, baseline):
+    race.name = race.name.removeprefix("interfaces[").removesuffix("]")
+    ours = race(*make(size, tmp_path, *arguments), baseline)
+    if grow:
+        larger, theirs = make(10 * size, tmp_path, *arguments)
+        race.name += " × 10"
+        larger, theirs = race.seconds(larger), race.seconds(theirs, runs=1)
+        race.note(
+            f"{race.show(larger):>9} | {baseline} {race.show(theirs)} | "
+            f"{theirs / larger:.2f}× | grew {larger / ours:.1f}-fold"
+        )
+
+
+def test_help(race):
+    race(command("--help"), script("import numba"), "import numba")
