@@ -32,6 +32,7 @@ def case(baseline, small, large, *variants):
             )
             arguments = () if variant is None else (variant,)
             CASES.append(pytest.param(make, arguments, size, size == large, baseline, id=name))
+        return make
 
     return register
 
@@ -131,15 +132,15 @@ def sweep(n, _, p):
     )
 
 
-@case("NumPy", 77, 501)
+@case("NumPy", 25, 199)
 def explain(n, _):
     rng = np.random.default_rng(0)
 
     def by_hand():
-        labels, relation = baselines.sample(rng, n, 0.07, 0.05)
-        naive.recover(relation, "bernstein", 0.07, 0.05), naive.scores(naive.same_class(labels))
+        labels, relation = baselines.sample(rng, n, 0.07, 0.1)
+        naive.recover(relation, "bernstein", 0.07, 0.1), naive.scores(naive.same_class(labels))
 
-    return lambda: str(unflip.explain(n, 0.07, 0.05, matrices=False)), by_hand
+    return lambda: str(unflip.explain(n, 0.07, 0.1, matrices=False)), by_hand
 
 
 @case("NumPy over every d", 301, 3001)

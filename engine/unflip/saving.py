@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 # A spreadsheet would run these. Plain signed numbers are harmless.
-FORMULA_START = r"^[=@+\-\t\r]"
-PLAIN_NUMBER = r"^[+-]?[0-9]+(\.[0-9]+)?$"
+_FORMULA_STARTS = ("=", "@", "+", "-", "\t", "\r")
+_PLAIN_NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
 
 
 def as_text(text: str) -> str:
     """With an apostrophe in front, if a spreadsheet would take it for a formula."""
-    runs = re.match(FORMULA_START, text) and not re.match(PLAIN_NUMBER, text)
+    runs = text.startswith(_FORMULA_STARTS) and not _PLAIN_NUMBER.fullmatch(text)
     return f"'{text}" if runs else text
 
 

@@ -1,5 +1,6 @@
 """The `unflip` command."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -31,8 +32,11 @@ def _unflip(
 
 def main(arguments: list[str] | None = None) -> None:
     """Bad input ends with its cause and exit status 2, not a traceback."""
+    gc.set_threshold(100_000)  # imports make many objects and no garbage: a fifth of start-up
     try:
         app(arguments, prog_name="unflip")
     except (ValueError, MemoryError) as error:
         say(f"unflip: {error or 'out of memory'}")
         sys.exit(2)
+    finally:
+        gc.freeze()  # and the collector would walk them all again at exit

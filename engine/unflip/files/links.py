@@ -8,7 +8,14 @@ import numpy as np
 
 from unflip.arrays import Array
 from unflip.files.options import Options
-from unflip.relations.inputs import NamedRelation, check_shape, from_pairs, is_sparse, store
+from unflip.relations.inputs import (
+    Asymmetry,
+    NamedRelation,
+    check_shape,
+    from_pairs,
+    is_sparse,
+    store,
+)
 
 Place = Callable[[int], str]  # says where the value with this index stands
 
@@ -55,6 +62,22 @@ def _disagreement(first: Any, second: Any) -> ValueError:
     )
 
 
+def _symmetrized(links: Any, items: Sequence[Any], options: Options) -> Any:
+    rows, columns = (links > links.T).nonzero()
+    one_way = rows.size == links.sum() - links.diagonal().sum()
+    if one_way and ((rows < columns).all() or (rows > columns).all()):
+        options.notes.append("one triangle of the matrix has no link, so the other is mirrored")
+    elif options.symmetrize == "both":
+        return links * links.T
+    elif options.symmetrize is None:
+        first = (
+            np.minimum(rows, columns) * np.int64(len(items)) + np.maximum(rows, columns)
+        ).argmin()
+        error = _disagreement(items[rows[first]], items[columns[first]])
+        raise ValueError(f"the matrix is not symmetric: {error}")
+    return links + links.T
+
+
 def from_matrix(
     matrix: Any,
     items: Sequence[Any],
@@ -75,21 +98,11 @@ def from_matrix(
         diagonal = slice(None, None, n + 1)
         links = to_links(matrix.ravel(), diagonal, lambda i: cell(*divmod(i, n)), options)
         links = links.reshape(n, n)
-    rows, columns = (links > links.T).nonzero()
-    if rows.size:
-        one_way = rows.size == links.sum() - links.diagonal().sum()
-        if one_way and ((rows < columns).all() or (rows > columns).all()):
-            options.notes.append("one triangle of the matrix has no link, so the other is mirrored")
-        elif options.symmetrize == "both":
-            links = links * links.T
-        elif options.symmetrize is None:
-            first = int(
-                (np.minimum(rows, columns) * np.int64(n) + np.maximum(rows, columns)).argmin()
-            )
-            error = _disagreement(items[rows[first]], items[columns[first]])
-            raise ValueError(f"the matrix is not symmetric: {error}")
-        links = links + links.T
-    return NamedRelation(store(links, options.storage), items, tuple(options.notes))
+    try:
+        relation = store(links, options.storage)
+    except Asymmetry:
+        relation = store(_symmetrized(links, items, options), options.storage)
+    return NamedRelation(relation, items, tuple(options.notes))
 
 
 def from_edges(

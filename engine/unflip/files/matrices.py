@@ -30,6 +30,14 @@ class _Values(dict[str, float]):
             self[text] = value
         return value
 
+    def row(self, cells: list[str]) -> Array:
+        """The values of a row, up to its last cell that is not empty."""
+        spaced = " ".join(cells[1:]).encode()
+        digits = spaced[::2]
+        if len(spaced) == 2 * len(cells) - 3 and digits.isdigit():  # a digit in every cell
+            return np.append(self[cells[0]], np.frombuffer(digits, np.uint8) - ord("0"))
+        return np.array(list(map(self.__getitem__, cells if cells[-1] else _filled(cells))))
+
 
 class _Line(NamedTuple):
     """A row without its empty cells at the end."""
@@ -185,11 +193,8 @@ def read_matrix(table: Table, options: Options) -> NamedRelation | None:
     forced = options.format == "matrix"
     if not forced and not _may_be_matrix(table):
         return None
-    parse = _Values().__getitem__
-    lines = [
-        _Line(line, cells[0], np.array(list(map(parse, cells if cells[-1] else _filled(cells)))))
-        for line, cells in table.rows()
-    ]
+    parser = _Values()
+    lines = [_Line(line, cells[0], parser.row(cells)) for line, cells in table.rows()]
     layout = _find_layout(table.head, lines, options)
     narrow = max(line.values.size for line in lines[len(lines) // 3 :]) <= 3
     if layout is None:

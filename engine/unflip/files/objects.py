@@ -2,10 +2,13 @@
 
 import os
 import sys
+from itertools import chain
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
 
+from unflip.arrays import Array
 from unflip.files.columns import choose_columns, named_ends
 from unflip.files.links import from_edges, from_matrix
 from unflip.files.matrices import match_columns
@@ -15,10 +18,9 @@ from unflip.relations.relation import Relation
 
 
 def _from_graph(
-    items: list[Any], pairs: Any, weights: list[Any], options: Options
+    items: list[Any], pairs: Array, weights: list[Any] | None, options: Options
 ) -> NamedRelation:
-    pairs = np.array(pairs, np.int32).reshape(-1, 2)
-    values = np.array([1 if weight is None else weight for weight in weights]) if weights else None
+    values = np.array([1 if each is None else each for each in weights]) if weights else None
 
     def place(index: int) -> str:
         return f"of the edge ({items[pairs[index, 0]]}, {items[pairs[index, 1]]})"
@@ -27,18 +29,26 @@ def _from_graph(
 
 
 def _from_networkx(graph: Any, options: Options) -> NamedRelation:
-    numbers, edges = (
-        {node: index for index, node in enumerate(graph)},
-        list(graph.edges(data="weight")),
-    )
-    pairs = [(numbers[u], numbers[v]) for u, v, _ in edges]
-    return _from_graph(list(numbers), pairs, [weight for _, _, weight in edges], options)
+    """Its own edge views are slow, so a simple graph's adjacency is walked by built-ins."""
+    items, weights = list(graph), None
+    number = {node: index for index, node in enumerate(items)}.__getitem__
+    neighbours = [linked for _, linked in graph.adjacency()]
+    if any(chain.from_iterable(map(methodcaller("values"), neighbours))):  # attributes
+        edges = list(graph.edges(data="weight"))
+        pairs = np.array([(number(u), number(v)) for u, v, _ in edges])
+        weights = [weight for _, _, weight in edges]
+    else:
+        firsts = np.fromiter((number(node) for node, _ in graph.adjacency()), np.int32)
+        seconds = np.fromiter(map(number, chain.from_iterable(neighbours)), np.int32)
+        pairs = np.column_stack([firsts.repeat(list(map(len, neighbours))), seconds])
+    return _from_graph(items, pairs, weights, options)
 
 
 def _from_igraph(graph: Any, options: Options) -> NamedRelation:
     items = graph.vs["name"] if graph.is_named() else list(range(graph.vcount()))
-    weights = graph.es["weight"] if graph.is_weighted() else []
-    return _from_graph(items, graph.get_edgelist(), weights, options)
+    ends = np.fromiter(chain.from_iterable(graph.get_edgelist()), np.int32, 2 * graph.ecount())
+    weights = graph.es["weight"] if graph.is_weighted() else None
+    return _from_graph(items, ends.reshape(-1, 2), weights, options)
 
 
 def _numbers(frame: Any) -> Any:

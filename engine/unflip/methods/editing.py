@@ -13,6 +13,7 @@ from unflip.parallel import Team
 from unflip.relations.relation import Relation
 
 _TEMPERATURES = (0.45, 3.0, 0.8, 12.0, 0.55, 30.0, 1.6, 6.0)  # where successive rounds start
+_CONFIRMATIONS = 4
 _COLDEST = 0.12
 _PASSES_PER_ITEM = 1000
 _BUDGET = (3e8, 3e9)  # nanoseconds by `_pass_cost`: for small inputs, and for the largest
@@ -43,23 +44,35 @@ def recombine(old: Partition, new: Partition) -> Array:
     return np.where(take_new[regions[old.labels]], offset + new.labels, old.labels)
 
 
+def _is_rigid(search: Search, best: Partition) -> bool:
+    """Whether no item leaves its class when warmed, and fresh starts all end at the same cost."""
+    for _ in range(_CONFIRMATIONS):
+        rigid = search.move_items(FEWEST_FLIPS, np.ones(1)) == 0
+        if rigid:
+            search.grow(FEWEST_FLIPS, np.argsort(search.random(search.n)).astype(np.int32))
+        if not rigid or _descend(search).flips(search.links) != best.flips(search.links):
+            return False
+    return True
+
+
 def _pass_cost(search: Search, classes: int) -> float:
     """Roughly the nanoseconds of a pass, from figures that do not depend on the storage."""
     return 60 * search.n + min(16 * search.links, 2 * classes * search.n)
 
 
 def edit(relation: Relation, seed: object, team: Team, effort: float = 1.0) -> Partition:
-    """The best partition found. The work, and so the time, is in proportion to `effort`."""
+    """The best partition found. Unless the input is easy, the time is in proportion to `effort`."""
     search = Search(relation, seed, team)
     search.grow(FEWEST_FLIPS, _first_order(relation))
     best = _descend(search)
+    # Growing finds any partition that needs no flip, so one flip cannot be bettered.
+    if best.flips(search.links) <= 1 or (effort <= 1 and _is_rigid(search, best)):
+        return best
     budget = min(max(_BUDGET[0], 2e6 * (search.n - 300)), _BUDGET[1])
     cost = _pass_cost(search, int(np.count_nonzero(best.sizes)))
     passes = effort * min(budget / cost, _PASSES_PER_ITEM * search.n)
     length = int(min(max(math.sqrt(3 * passes), 4), 1000))
     for hottest in itertools.islice(itertools.cycle(_TEMPERATURES), math.ceil(passes / length)):
-        if best.flips(search.links) <= 1:  # growing finds any partition that needs none
-            break
         search.move_items(FEWEST_FLIPS, np.geomspace(hottest, _COLDEST, length))
         search.load(recombine(best, _descend(search)))
         best = search.partition()

@@ -73,7 +73,7 @@ class _Climber:
         lacking = pairs * (1 - missed) - best.partition.inner
         alike = (lacking <= 4 * np.sqrt(pairs * missed * (1 - missed)) + 4).all()
         even = missed < 0.49 and abs(missed - best.false_rate) < 0.05  # or all may be two
-        return bool(alike) and even and best.evidence > 1.5 * n and n > _SMALL
+        return bool(alike) and even and best.evidence > 1.5 * n
 
     def settle(self, weights: Weights, passes: int) -> Fit:
         """A few passes at fixed weights, before any rate is fitted."""

@@ -57,8 +57,12 @@ def _refuse_value(x: int, y: int, value: Any) -> NoReturn:
     raise ValueError(f"the relation must hold only 0 and 1, and [{x}, {y}] is {value}")
 
 
+class Asymmetry(ValueError):
+    """A matrix differs from its transpose."""
+
+
 def _refuse_asymmetry(x: int, y: int) -> NoReturn:
-    raise ValueError(f"the relation must be symmetric, and [{x}, {y}] differs from [{y}, {x}]")
+    raise Asymmetry(f"the relation must be symmetric, and [{x}, {y}] differs from [{y}, {x}]")
 
 
 def _from_dense(matrix: Array) -> Relation:

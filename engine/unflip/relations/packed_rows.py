@@ -25,7 +25,7 @@ from unflip.relations.vectors import (
     score_tile,
 )
 
-SCORE_BUDGET = 1 << 29  # bytes of kept tiles
+SCORE_BUDGET = 1 << 30  # bytes of kept tiles
 STRIP = 64
 _BANDS = STRIP // LANES
 _TILE = LANES * LANES
