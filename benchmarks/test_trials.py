@@ -115,15 +115,21 @@ def test_stages(race, n, p, storage):
 
 
 def test_splitting_to_a_factor_of_1_5(race):
-    def split():
-        return unflip.sweep(100, sizes=[3, 7], estimator="splitting", trials=8, jobs=1)[0]
+    def split(seed):
+        return unflip.sweep(
+            100,
+            sizes=[3, 7],
+            estimator="splitting",
+            population=250,
+            precision=0.5,
+            seed=seed,
+            jobs=1,
+        )[0]
 
-    row, plain = (
-        race.benchmark.pedantic(split),
-        race.seconds(sweep(100, "1/n", 50_000, sizes=[3, 7])) / 50_000,
-    )
-    race.note(
-        f"{race.show(row.seconds):>9} | {row.failure_rate:.2g} within a factor of "
-        f"{row.failure_rate_high / row.failure_rate:.2f}, "
-        f"for {row.seconds / plain:,.0f} plain trials"
-    )
+    rows = race.benchmark.pedantic(lambda: [split(seed) for seed in range(4)])
+    plain = race.seconds(sweep(100, "1/n", 50_000, sizes=[3, 7])) / 50_000
+    for row in rows:
+        race.note(
+            f"{race.show(row.seconds):>9} | {row.failure_rate:.2g} within a factor of "
+            f"{row.failure_rate_high / row.failure_rate:.2f}, for {row.seconds / plain:,.0f} trials"
+        )

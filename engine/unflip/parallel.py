@@ -1,6 +1,7 @@
 """Threads over one trial's rows, and workers over batches. Only this module imports joblib."""
 
 import contextlib
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -147,6 +148,8 @@ def dask_cluster(address: str) -> Iterator[None]:
     except (OSError, ValueError) as error:
         raise ValueError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     with client:
-        client.wait_for_workers(1)
+        if not client.ncores():
+            print(f"Waiting for a worker to join {address} ...", file=sys.stderr)
+            client.wait_for_workers(1)
         with joblib.parallel_config(backend="dask"):
             yield

@@ -11,9 +11,9 @@ from unflip.analysis.errors import count_errors
 from unflip.arrays import Array
 from unflip.files.objects import as_relation
 from unflip.methods.cuts import cut_rule
-from unflip.methods.table import Hints, check_told, find_method
+from unflip.methods.table import Hints, find_method
 from unflip.methods.thresholds import find_labels, find_thresholds
-from unflip.model.parameters import flip_rate, positive_number, whole_number
+from unflip.model.parameters import check_told, flip_rate, positive_number, whole_number
 from unflip.model.partitions import renumber
 from unflip.parallel import Team
 from unflip.relations import scoring

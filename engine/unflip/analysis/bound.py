@@ -9,8 +9,7 @@ import numpy as np
 from unflip.arrays import Array
 from unflip.compiling import kernel
 from unflip.methods.cuts import exponent, plain_rule
-from unflip.methods.table import check_told
-from unflip.model.parameters import DEFAULT_EPSILON, make_setting
+from unflip.model.parameters import DEFAULT_EPSILON, check_told, make_setting
 
 _COARSE_CUTS = 64
 

@@ -39,12 +39,6 @@ def empty_matching(n: int, classes: int) -> Matching:
 
 
 @inline
-def row_errors(members: int, size: int, overlap: int) -> int:
-    """The wrong pairs in a row that shares `overlap` of its members with its true class."""
-    return members + size - 2 * overlap
-
-
-@inline
 def _match_row(work: Matching, row: int) -> None:
     """One step of the Hungarian method: Dijkstra's search for the cheapest augmenting path."""
     done = count = offset = 0

@@ -60,7 +60,7 @@ class _Drawing:
         value, low, high = np.array([row.estimate(self.error) for row in rows], float).T
         line, low = np.where(measured, value, np.nan), np.maximum(low, value / 1e3)
         plain = np.array([row.estimator == "plain" for row in rows])
-        self.ax.fill_between(x, low, high, where=measured, color=colour, alpha=0.18, lw=0)
+        self.ax.fill_between(x, low, high, where=measured, color=colour, alpha=0.12, lw=0)
         self.ax.vlines(x[measured], low[measured], high[measured], color=colour, lw=0.9)
         style = {"color": colour, "lw": 1.4, "marker": MARKERS[index % len(MARKERS)], "ms": 4.5}
         self.ax.plot(x, line, markevery=plain.tolist(), **style)
@@ -85,7 +85,9 @@ class _Drawing:
         if bounds.size and (lowest := bounds.min()) < self.lowest_bound:
             place, self.lowest_bound = places[bounds.argmin()], lowest
             where = f"n = {place:,.0f}" if curve.x == "n" else f"p = {place:g}"
-            self.key["proved bound"] = f"proved bound\n({format_power(lowest)} at {where})"
+            self.key["proved bound"] = (
+                f"proved bound on bernstein\n({format_power(lowest)} at {where})"
+            )
         instances = (curve.parts["n"], curve.parts["p"], curve.parts["sizes"])
         if self.error == "misclassification" and instances not in genies:
             genies.add(instances)

@@ -9,8 +9,7 @@ import numpy as np
 from unflip.analysis.bound import log_failure_bound
 from unflip.analysis.limits import genie_error
 from unflip.arrays import Array
-from unflip.methods.table import check_told
-from unflip.model.parameters import Setting, make_setting
+from unflip.model.parameters import Setting, check_told, make_setting
 from unflip.sweeps.curves import Curve
 
 _LARGEST_GENIE = 10**5  # past this n, a line of exact errors takes too long to be worth drawing

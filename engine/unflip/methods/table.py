@@ -11,7 +11,6 @@ import numpy as np
 
 from unflip.arrays import Array
 from unflip.methods import peers
-from unflip.model.parameters import check_two_classes_fit, min_class_size
 from unflip.parallel import Team
 from unflip.relations.relation import Relation
 
@@ -154,17 +153,3 @@ def find_method(value: Any) -> Method:
             'run pip install ".[peers]"'
         )
     return method
-
-
-def check_told(name: str, n: int, p: float, epsilon: float | None = None) -> None:
-    """Refuse a p or an epsilon that this method cannot be told."""
-    if p >= 0.5:
-        raise ValueError(f"{name} needs p below 1/2, and p = {p:g} at n = {n}")
-    if epsilon is None:
-        return
-    check_two_classes_fit(n, epsilon)
-    if name == "bernstein" and (size := min_class_size(n, epsilon)) < 3:
-        raise ValueError(
-            f"epsilon = {epsilon:g} is too small for bernstein at n = {n}: it needs classes "
-            f"of at least 3 items, and epsilon·n allows {size}"
-        )

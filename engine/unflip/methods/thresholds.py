@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unflip.analysis.errors import row_errors
 from unflip.arrays import Array
 from unflip.compiling import kernel, unsigned
 from unflip.methods.cuts import best_level
@@ -40,7 +39,7 @@ def cut_rows(
         for index in range(rules.size):
             level = best_level(rules[index], rows.levels, count)
             members, overlap = rows.levels.ranks[unsigned(level)], row_overlap(rows, x, level)
-            wrong[index] += (end - place) * row_errors(members, size, overlap)
+            wrong[index] += (end - place) * (members + size - 2 * overlap)
             for same in range(place, end):
                 thresholds[index, unsigned(row_item(rows, same))] = rows.levels.scores[level]
         place = end

@@ -71,6 +71,20 @@ def check_two_classes_fit(n: int, epsilon: float) -> None:
         )
 
 
+def check_told(name: str, n: int, p: float, epsilon: float | None = None) -> None:
+    """Refuse a p or an epsilon that this method cannot be told."""
+    if p >= 0.5:
+        raise ValueError(f"{name} needs p below 1/2, and p = {p:g} at n = {n}")
+    if epsilon is None:
+        return
+    check_two_classes_fit(n, epsilon)
+    if name == "bernstein" and (size := min_class_size(n, epsilon)) < 3:
+        raise ValueError(
+            f"epsilon = {epsilon:g} is too small for bernstein at n = {n}: it needs classes "
+            f"of at least 3 items, and epsilon·n allows {size}"
+        )
+
+
 def proportions(sizes: Any, classes: Any = None) -> tuple[int, ...]:
     """Class proportions in lowest whole terms; empty for random partitions."""
     if sizes is not None and classes is not None:

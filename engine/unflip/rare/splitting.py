@@ -12,10 +12,11 @@ import numpy as np
 from unflip.arrays import Array
 from unflip.compiling import kernel
 from unflip.methods.cuts import cut_rule
-from unflip.methods.table import check_told, find_method
+from unflip.methods.table import find_method
 from unflip.model.noise import NoiseLaw, draw_flips, noise_law
 from unflip.model.parameters import (
     Setting,
+    check_told,
     make_setting,
     proportions,
     whole_number,

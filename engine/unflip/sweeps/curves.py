@@ -70,6 +70,8 @@ def group_curves(rows: Iterable[Result], x: str) -> list[Curve]:
     kept = {id(row) for row in cells.values()}
     rows = [row for row in rows if id(row) in kept]
     chosen = {(row.sizes, row.epsilon) for row in rows if not _follows_smallest(row)}
+    tight = "ε = smallest share" if chosen else ""
+    several_seeds = len({row.seed for row in rows}) > 1
     curves: dict[tuple[str, ...], Curve] = {}
     for row in rows:
         epsilon = row.epsilon if (row.sizes, row.epsilon) in chosen else None
@@ -80,8 +82,8 @@ def group_curves(rows: Iterable[Result], x: str) -> list[Curve]:
             else f"p = {f'{row.p:g}' if _is_constant(row.p_formula) else row.p_formula}",
             "n": "" if "n" in x else f"n = {row.n:,}",
             "sizes": f"sizes {row.sizes}" if row.sizes else "",
-            "epsilon": "" if epsilon is None else f"ε = {epsilon:g}",
-            "seed": f"seed {row.seed}" if row.seed else "",
+            "epsilon": tight if epsilon is None else f"ε = {epsilon:g}",
+            "seed": f"seed {row.seed}" if several_seeds else "",
         }
         curves.setdefault(tuple(parts.values()), Curve(x, [], parts, epsilon)).rows.append(row)
     for curve in curves.values():
@@ -96,4 +98,4 @@ def name_curves(curves: Sequence[Curve]) -> tuple[str, list[str]]:
     ] or ["method"]
     common = [text for key, text in curves[0].parts.items() if key not in differing and text]
     names = [", ".join(filter(None, map(curve.parts.get, differing))) for curve in curves]
-    return ", ".join(common), [name or "the default" for name in names]
+    return ", ".join(common), names

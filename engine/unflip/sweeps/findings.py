@@ -28,6 +28,12 @@ def _trend(curve: Curve, seen: list[Result]) -> str:
     start, end = (f"{row.failure_rate:.2g} at {_at(curve, row)}" for row in (first, last))
     if curve.place(first) == curve.place(last):
         return f"The failure rate is {end}."
+    if all(row.failures == row.trials for row in curve.rows):
+        return f"Every trial failed from {_at(curve, first)} to {_at(curve, last)}."
+    lowest = min(seen, key=lambda row: row.failure_rate_high)
+    if lowest.failure_rate_high < min(first.failure_rate_low, last.failure_rate_low):
+        dip = f"{lowest.failure_rate:.2g} at {_at(curve, lowest)}"
+        return f"The failure rate fell from {start} to {dip}, then rose to {end}."
     if last.failure_rate_high < first.failure_rate_low:
         return f"The failure rate fell from {start} to {end}."
     if last.failure_rate_low > first.failure_rate_high:

@@ -8,8 +8,8 @@ from typing import Any
 
 from unflip.memory import require_memory
 from unflip.methods.peers import BYTES_PER_LINK
-from unflip.methods.table import Method, check_told, find_method, own_method
-from unflip.model.parameters import MAX_COUNT, Setting, make_setting
+from unflip.methods.table import Method, find_method, own_method
+from unflip.model.parameters import MAX_COUNT, Setting, check_told, make_setting
 from unflip.rare.effort import Splitting, check_splitting, run_bytes
 from unflip.relations.packed import packed_bytes
 from unflip.relations.sampling import choose_storage, trial_bytes, trial_seconds

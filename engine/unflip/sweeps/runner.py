@@ -4,6 +4,7 @@ import contextlib
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from time import monotonic
 from typing import Any
 
 from unflip.memory import available_bytes
@@ -60,10 +61,19 @@ def _run_phase(
     in_python = not all(method.cuts for method in runs[0].track.batch.methods)
     work = sum(run.trials_left * run.track.seconds for run in runs)
     workers = Workers(lanes, in_python, min(work, seconds or work) < _WORTH_PROCESSES_SECONDS)
-    schedule, stop = Schedule(runs, workers.jobs, seconds), watch.stop
-    extras: dict[str, Any] = {"threads": threads, "stop": stop if workers.share_memory else None}
+    schedule, stop, start = Schedule(runs, lanes, seconds), watch.stop, monotonic()
+
+    def outgrown() -> bool:
+        """Whether work that was thought too short for processes has turned out longer."""
+        return workers.jobs < lanes and monotonic() - start > _WORTH_PROCESSES_SECONDS
+
     while not schedule.finished and not stop.is_set():
-        batches = (replace(batch, **extras) for batch in schedule.batches())
+        workers = Workers(lanes, in_python, is_short=False) if outgrown() else workers
+        extras: dict[str, Any] = {
+            "threads": threads,
+            "stop": stop if workers.share_memory else None,
+        }
+        batches = (replace(batch, **extras) for batch in schedule.batches(until=outgrown))
         with workers.map(run_batch, batches) as reports:
             for report in reports:
                 schedule.record(report)

@@ -6,7 +6,7 @@ trials, whatever order the workers finish in.
 
 import heapq
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from unflip.sweeps.batches import Batch, Report
@@ -119,9 +119,9 @@ class Schedule:
             return batch
         return None
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self, until: Callable[[], bool] = bool) -> Iterator[Batch]:
         """One round: batches until none is left, or too many are out. Any thread may ask."""
-        while True:
+        while not until():
             with self._lock:
                 batch = self._next()
             if batch is None:
