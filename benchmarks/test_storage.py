@@ -4,7 +4,7 @@ import pytest
 
 import unflip
 from unflip.model.parameters import make_setting
-from unflip.relations.sampling import choose_storage, trial_seconds
+from unflip.relations.costs import choose_storage, trial_seconds
 
 RATES = ["1/n", "2/n", "4/n", "8/n", 0.003, 0.006, 0.01, 0.02, 0.05, 0.1, 0.3]
 
@@ -25,7 +25,9 @@ def test_auto(race, n):
             guesses = {kind: trial_seconds(setting, kind) for kind in ("dense", "sparse")}
             near = [kind for kind in guesses if guesses[kind] < 10 * min(guesses.values())]
             times = {kind: seconds_a_trial(setting, kind) for kind in near}
-            ratios[setting.formula] = times[choose_storage(setting, "auto")] / min(times.values())
+            ratios[setting.formula] = times[choose_storage(setting, "auto", True)] / min(
+                times.values()
+            )
         return max(ratios.items(), key=lambda item: item[1])
 
     p, ratio = race.benchmark.pedantic(worst)

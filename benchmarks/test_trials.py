@@ -9,7 +9,8 @@ import baselines
 import unflip
 from unflip.model.parameters import make_setting
 from unflip.parallel import Team
-from unflip.relations.sampling import choose_storage, draw_instance
+from unflip.relations.costs import choose_storage
+from unflip.relations.sampling import draw_instance
 from unflip.sweeps.cut_trials import CutTrials, cut_rows, prepare, reset
 
 
@@ -64,7 +65,7 @@ def test_peak_memory(race, cell):
 @pytest.mark.parametrize(("n", "trials"), [(30, 1_500_000), (10**5, 400)])
 def test_driver_and_checkpoints(race, tmp_path, n, trials):
     setting, out = make_setting(n, "1/n"), tmp_path / "results.csv"
-    bare = CutTrials(setting, choose_storage(setting, "auto"), 1)
+    bare = CutTrials(setting, choose_storage(setting, "auto", True), 1)
 
     def driven():
         out.unlink(missing_ok=True)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from unflip.explanation import explain as explain
     from unflip.figures.plots import plot as plot
     from unflip.files.reading import read as read
-    from unflip.rare.splitting import rare_failure as rare_failure
+    from unflip.rare.failures import rare_failure as rare_failure
     from unflip.recovery import Recovery as Recovery
     from unflip.recovery import recover as recover
     from unflip.recovery import scores as scores
@@ -35,7 +35,7 @@ _MODULES = {
     "explanation": ["explain"],
     "figures.plots": ["plot"],
     "files.reading": ["read"],
-    "rare.splitting": ["rare_failure"],
+    "rare.failures": ["rare_failure"],
     "recovery": ["Recovery", "recover", "scores"],
     "relations.relation": ["Relation"],
     "relations.sampling": ["Instance", "sample"],

@@ -150,7 +150,7 @@ def explain(
     if isinstance(n, Instance):
         instance = n
     elif estimator == "splitting":
-        from unflip.rare.splitting import rare_failure
+        from unflip.rare.failures import rare_failure
 
         instance = rare_failure(n, p, epsilon, method=method, **drawing)
     else:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import psutil
 
+BYTES_PER_ITEM = 150  # to search among items and count the errors, beside the relation itself
 _ALWAYS_FITS = 1 << 24
 _CGROUP_FILES = (  # (mount, limit, use, reclaimable part of the use): cgroups v2, then v1
     ("", "memory.max", "memory.current", "inactive_file"),

@@ -1,15 +1,20 @@
 """Threads over one trial's rows, and workers over batches. Only this module imports joblib."""
 
 import contextlib
+import os
+import signal
 import sys
 import threading
+import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, CancelledError
 from dataclasses import dataclass, field
 from typing import Any
 
 import joblib
-from joblib.parallel import get_active_backend
+import psutil
+from joblib.parallel import LokyBackend, get_active_backend
 
 from unflip.model.parameters import whole_number
 
@@ -21,6 +26,10 @@ _CONNECT_SECONDS = 5
 
 class Stopped(Exception):
     """The work was called off between two slices."""
+
+
+class WorkersLost(Exception):
+    """Workers ended without an answer, as after a crash or when memory ran out."""
 
 
 def count_jobs(jobs: Any) -> int:
@@ -52,7 +61,7 @@ class Team:
 
     def slices(
         self, count: int, seconds: float, unit: int = _ROWS_TOGETHER
-    ) -> Iterator[tuple[int, int]]:
+    ) -> Generator[tuple[int, int], None, None]:
         """Split range(count), which is expected to take `seconds`, into short spans."""
         pieces = max(seconds / SLICE_SECONDS, 1 if self.threads == 1 else 8 * self.threads)
         step = unit * int(count / pieces / unit + 1)
@@ -69,20 +78,20 @@ class Team:
     ) -> None:
         """Call work(worker, start, stop) over range(count). Threads take the spans in turn."""
         spans, lock = self.slices(count, seconds, unit), threading.Lock()
-        finished = threading.Semaphore(0)
+        busy = [threading.Lock() for _ in range(self.threads)]
 
         def take_spans(worker: int) -> None:
-            try:
-                while True:
+            with busy[worker]:
+                try:
+                    while True:
+                        with lock:
+                            span = next(spans, None)
+                        if span is None:
+                            return
+                        work(worker, *span)
+                finally:  # after an error, the other threads take no more either
                     with lock:
-                        span = next(spans, None)
-                    if span is None:
-                        return
-                    work(worker, *span)
-            finally:
-                with lock:
-                    spans.close()  # type: ignore[attr-defined]
-                finished.release()
+                        spans.close()
 
         if self.threads == 1 or count <= unit:
             return take_spans(0)
@@ -90,10 +99,23 @@ class Team:
         helpers = pool(joblib.delayed(take_spans)(worker) for worker in range(1, self.threads))
         try:
             take_spans(0)
-            for _ in range(self.threads):  # joblib itself would look only every 10 ms
-                finished.acquire()
+            for helper in busy:  # joblib itself would look only every 10 ms
+                with helper:
+                    pass
         finally:
             list(helpers)
+
+
+def _end_with_parent(parent: int) -> None:
+    """A worker process would otherwise outlive a sweep that is killed."""
+
+    def watch() -> None:
+        while psutil.pid_exists(parent):
+            time.sleep(1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's business
+    threading.Thread(target=watch, daemon=True).start()
 
 
 class Workers:
@@ -110,11 +132,14 @@ class Workers:
         self.jobs = jobs = 1 if holds_gil and is_short and not configured else jobs
         self.share_memory = jobs == 1 or getattr(backend, "supports_sharedmem", False)
         streams = getattr(backend, "supports_return_generator", False)
+        forks = isinstance(backend, LokyBackend) and jobs > 1
+        setup = {"initializer": _end_with_parent, "initargs": (os.getpid(),)} if forks else {}
         self._pool = joblib.Parallel(
             jobs,
             prefer=prefer,
             batch_size=1,
             return_as="generator_unordered" if streams else "list",
+            **setup,
         )
 
     @contextlib.contextmanager
@@ -123,6 +148,11 @@ class Workers:
         results = self._pool(joblib.delayed(function)(task) for task in tasks)
         try:
             yield results
+        except Exception as error:
+            if not isinstance(error, BrokenExecutor | CancelledError) and not runs_on_cluster():
+                raise
+            cause = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
+            raise WorkersLost(f"a worker died, or the cluster was lost ({cause})") from error
         finally:
             if not isinstance(results, list):
                 with warnings.catch_warnings(action="ignore"):  # joblib lists what was dropped

@@ -15,7 +15,7 @@ from unflip.methods.table import Hints, find_method
 from unflip.methods.thresholds import find_labels, find_thresholds
 from unflip.model.parameters import check_told, flip_rate, positive_number, whole_number
 from unflip.model.partitions import renumber
-from unflip.parallel import Team
+from unflip.parallel import Team, count_jobs
 from unflip.relations import scoring
 from unflip.relations.blocks import check_entries
 from unflip.relations.inputs import is_sparse
@@ -38,7 +38,8 @@ class Recovery:
     thresholds: Array | None
     items: Sequence[Any]
     _relation: Relation = field(repr=False)
-    _p: float | None = field(repr=False, default=None)
+    _p: float | None  # the rate that `likelihood` was told
+    _rule: Array | None
 
     @cached_property
     def sizes(self) -> Array:
@@ -82,11 +83,19 @@ class Recovery:
         return scoring.dense_rows(*_scoring_work(self._relation, None), self.thresholds)
 
     def errors(self, truth: Any) -> dict[str, float]:
-        """The labels' `misclassification` and `pair_error` against known classes."""
+        """`misclassification` and `pair_error` against known classes, as a sweep counts them."""
         truth, n = np.asarray(truth), self.labels.size
         if truth.shape != (n,):
             raise ValueError(f"the truth must have one label for each of {n} items")
         misplaced, pairs = count_errors(truth, self.labels)
+        if self._rule is not None:
+            rows, scratch = (
+                self._relation._rows_against(renumber(truth)),
+                np.empty((1, n), np.int32),
+            )
+            pairs = int(
+                find_thresholds(rows, self._rule, Team(), self._relation._seconds, scratch)[0]
+            )
         return {"misclassification": misplaced / n, "pair_error": pairs / max(n * (n - 1), 1)}
 
     def plot(self, out: Any = None) -> Any:
@@ -120,14 +129,10 @@ def scores(relation: Any, *, jobs: int | None = None, storage: str = "auto") -> 
     return scoring.dense_scores(*_scoring_work(stored, jobs))
 
 
-def _cut(name: str, relation: Relation, p: Any, epsilon: Any, jobs: Any) -> tuple[Array, Array]:
-    if p is None or epsilon is None:
-        raise ValueError(f"{name} must be told both p and epsilon (--p and --epsilon)")
-    epsilon = positive_number("epsilon", epsilon)
-    check_told(name, relation.n, p, epsilon)
+def _cut(relation: Relation, rule: Array, jobs: int | None) -> tuple[Array, Array]:
     rows, team, seconds = _scoring_work(relation, jobs)
     thresholds = np.empty((1, relation.n), np.int32)
-    find_thresholds(rows, cut_rule(name, relation.n, p, epsilon), team, seconds, thresholds)
+    find_thresholds(rows, rule, team, seconds, thresholds)
     return find_labels(rows[0], thresholds[0], team, seconds), thresholds[0]
 
 
@@ -156,11 +161,17 @@ def recover(
     """
     chosen = find_method(method)
     seed, effort = whole_number("seed", seed, 0, 2**128), positive_number("effort", effort)
+    epsilon = None if epsilon is None else positive_number("epsilon", epsilon)
+    jobs = None if jobs is None else count_jobs(jobs)
     named = as_relation(relation, storage, threshold, symmetrize)
-    stored, thresholds = named.relation, None
+    stored, thresholds, rule = named.relation, None, None
     rate = None if p is None else flip_rate(p, stored.n)
     if chosen.cuts:
-        labels, thresholds = _cut(chosen.name, stored, rate, epsilon, jobs)
+        if rate is None or epsilon is None:
+            raise ValueError(f"{chosen.name} must be told both p and epsilon (--p and --epsilon)")
+        check_told(chosen.name, stored.n, rate, epsilon)
+        rule = cut_rule(chosen.name, stored.n, rate, epsilon)
+        labels, thresholds = _cut(stored, rule, jobs)
     else:
         if rate is not None:
             check_told(chosen.name, stored.n, rate)
@@ -169,4 +180,4 @@ def recover(
         hints = Hints(seed, p=rate, classes=classes, effort=effort)
         labels = chosen.labels(converted, stored.n, hints)
     fixed = rate if chosen.name == "likelihood" else None
-    return Recovery(chosen.name, renumber(labels), thresholds, named.items, stored, fixed)
+    return Recovery(chosen.name, renumber(labels), thresholds, named.items, stored, fixed, rule)

@@ -22,6 +22,8 @@ def as_text(text: str) -> str:
 
 def writable_path(value: Any) -> Path:
     """The path, once it is known that a file can be put there."""
+    if not isinstance(value, str | os.PathLike):
+        raise ValueError(f"cannot write {value!r}: it is not a path")
     path = Path(value).expanduser()
     try:
         if path.exists() and not path.is_file():

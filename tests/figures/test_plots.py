@@ -56,6 +56,11 @@ def test_a_curve_stays_whole_when_rounding_changes_epsilon():
     assert len(unflip.summarize(rows)) == 2
 
 
+def test_a_cell_that_two_formulas_share_is_on_both_curves():
+    lines = unflip.summarize(unflip.sweep([10, 30], ["1/n", 0.1], trials=100))
+    assert len(lines) == 2 and all("at n = 10 " in line for line in lines)
+
+
 def test_users_text_is_drawn_as_typed(tmp_path):
     rows = unflip.sweep(20, method={"_$x_1$": lambda relation: np.zeros(20)}, trials=2)
     unflip.plot(rows, title=r"$\bad{$", out=tmp_path / "a.svg")

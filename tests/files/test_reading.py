@@ -64,6 +64,11 @@ MTX = "%%MatrixMarket matrix coordinate integer symmetric\n3 3 4\n1 1 1\n2 1 1\n
         ("1\n1 1\n0 0 1\n0 0 1 1\n", {"1|2", "3|4"}),
         ("1 1 0 0\n1 0 0\n1 1\n1\n", {"1|2", "3|4"}),
         ("1\n", {"1"}),
+        ("Smith; J,r1\nLee; A,r2\nr1,r1\n", {"Smith; J|r1", "Lee; A|r2"}),
+        ("Smith, J;r1\nLee, A;r2\n", {"Smith, J|r1", "Lee, A|r2"}),
+        ("A12,7\n8,9\n3,4\n", {"7|A12", "8|9", "3|4"}),
+        ("ann,1\nbob,2\n", {"1|ann", "2|bob"}),
+        ("source,target,type\na,b,0\nb,c,1\n", {"a", "b|c"}),
         ("Zo\xeb,a\na,Zoe\u0308\n", {"Zoë|a"}),
         (",A,B\na,1,1\nb,1,1\n", {"a|b"}),
     ],
@@ -105,6 +110,13 @@ def test_files_that_other_tools_misread(read, text, classes):
         ),
         ("a,b,x,y\nc,d,x,y\n", "--columns", {"columns": [1, 2]}, {"a|b", "c|d"}),
         ("a,b,friend\nc,d,friend\n", "line 1.*--columns", {"columns": [1, 2]}, {"a|b", "c|d"}),
+        ("a;b,c\nd;e,f\n", "--delimiter", {"delimiter": ";", "header": False}, {"a|b,c", "d|e,f"}),
+        (
+            "source,target,weight,ok\na,b,1,0\n",
+            "--columns",
+            {"columns": ["source", "target", "ok"]},
+            {"a", "b"},
+        ),
         ("4\n1 2\n3 4\n", "line 1.*--skip", {"skip": 1}, {"1|2", "3|4"}),
         ("é,a\n".encode("cp1252"), "--encoding", {"encoding": "cp1252"}, {"a|é"}),
         ("b,a\n".encode("utf-16"), "--encoding", {"encoding": "utf-16"}, {"a|b"}),
@@ -234,6 +246,21 @@ def test_binary_formats_take_triangles_and_thresholds(read):
     weights = np.triu([[9, 0.8, 0.1], [0, 9, 0.2], [0, 0, 9]])
     for content in (saved(np.save, weights), saved(sparse.save_npz, sparse.csc_array(weights))):
         assert classes_of(unflip.recover(read(content, threshold=0.5))) == {"0|1", "2"}
+
+
+def test_only_a_triangle_of_zeros_is_mirrored(read):
+    lopsided = "1,.9,.9,.1\n.2,1,.8,.1\n.3,.4,1,.1\n.1,.1,.1,1\n"
+    assert read(lopsided, threshold=0.5, symmetrize="both").relation.links == 0
+    log_odds = "0,2,-1,-1\n0,0,-3,-1\n0,0,0,4\n0,0,0,0\n"
+    assert links(read(log_odds, threshold=0)) == {frozenset("12"), frozenset("34")}
+
+
+def test_frames_of_numbered_items():
+    square = pandas.DataFrame({"a": [1, 2, 1], "b": [2, 3, 3], "w": [1, 1, 1]})
+    assert classes_of(unflip.recover(square)) == {"1|2|3"}
+    large = 2**60 + np.arange(2)
+    mixed = pandas.DataFrame({"source": large, "target": large.astype(np.uint64) + 2})
+    assert unflip.recover(mixed).sizes.tolist() == [2, 2]
 
 
 def test_graphs_and_frames():

@@ -41,12 +41,14 @@ def test_the_thesis_example(method):
 @given(matrices(), methods, flip_rates, epsilons, seeds)
 def test_any_reference_partition_gives_the_oracles_answer(matrix, method, p, epsilon, seed):
     assume(allowed(method, len(matrix), epsilon))
+    n, truth = len(matrix), naive.pivot(matrix)
     thresholds, rows, labels = naive.recover(matrix, method, p, epsilon)
     for relation in every_storage(matrix, seed):
         found = unflip.recover(relation, method, p=p, epsilon=epsilon)
         assert np.array_equal(found.thresholds, thresholds)
         assert np.array_equal(found.labels, labels)
         assert np.array_equal(found.to_dense(), rows)
+        assert found.errors(truth)["pair_error"] == naive.wrong_pairs(truth, rows) / (n * (n - 1))
     assert found.flips == naive.flips(matrix, labels)
 
 

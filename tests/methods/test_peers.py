@@ -1,3 +1,7 @@
+import functools
+import os
+
+import joblib
 import numpy as np
 import pytest
 
@@ -34,7 +38,7 @@ def test_own_methods_see_the_sweeps_instances():
         return relation.to_dense()[0]
 
     (row,) = unflip.sweep(30, 0.01, sizes=[1, 2], method=first_row, trials=20, seed=4, jobs=1)
-    assert row.method.endswith("first_row") and 0 < row.failures < 20
+    assert "first_row" in row.method and 0 < row.failures < 20
     for trial, relation in enumerate(seen):
         assert np.array_equal(
             relation, unflip.sample(30, 0.01, sizes=[1, 2], seed=4, trial=trial).relation
@@ -63,8 +67,23 @@ def test_a_method_that_goes_wrong_loses_no_results(tmp_path, answer, cause):
     assert unflip.load_results(tmp_path / "r.csv") == caught.value.rows
 
 
-def test_methods_that_cannot_be_told_apart_are_refused(tmp_path):
-    with pytest.raises(ValueError, match="both called"):
-        unflip.sweep(20, method=[lambda r: 0, lambda r: 1])
-    with pytest.raises(ValueError, match="cannot tell"):
-        unflip.sweep(20, method=lambda r: 0, out=tmp_path / "r.csv")
+def test_methods_that_share_a_name_never_share_results(tmp_path):
+    def row(item, relation):
+        return relation.to_dense()[0] * item
+
+    for right, wrong in (
+        (functools.partial(row, 1), functools.partial(row, 0)),
+        (lambda relation: row(1, relation), lambda relation: row(0, relation)),
+    ):
+        cell = {"classes": 2, "trials": 3, "out": tmp_path / "r.csv"}
+        assert [
+            unflip.sweep(20, 0, method=each, **cell)[0].failures for each in (right, wrong)
+        ] == [0, 3]
+
+
+def test_a_worker_that_dies_is_reported():
+    with (
+        joblib.parallel_config(backend="loky"),
+        pytest.raises(unflip.MethodError, match="worker died.*trial 0"),
+    ):
+        unflip.sweep(20, method=lambda relation: os._exit(1), trials=5, jobs=2)

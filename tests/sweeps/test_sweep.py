@@ -41,8 +41,11 @@ def test_results_do_not_depend_on_jobs_storage_or_other_cells(stopping):
     assert numbers(unflip.sweep(**grid | {"n": 33, "p": 0.3, "method": "thesis"})) == expected[-1:]
 
 
-@pytest.mark.parametrize(("n", "p", "storage"), [(5000, 0.33, "dense"), (400_000, 1e-9, "sparse")])
-def test_sharing_one_trials_rows_changes_nothing(n, p, storage):
+@pytest.mark.parametrize(
+    ("n", "p", "storage"), [(3000, 0.33, "dense"), (400_000, 1e-6, "sparse"), (700, 0.2, "sparse")]
+)
+def test_sharing_one_trials_rows_changes_nothing(monkeypatch, n, p, storage):
+    monkeypatch.setattr("unflip.sweeps.runner.WORTH_SHARING_SECONDS", 0)
     one, shared = (
         unflip.sweep(n, p, method=BOTH, trials=1, jobs=jobs, storage=storage) for jobs in (1, 3)
     )

@@ -9,6 +9,6 @@ FORMATS = ("png", "svg", "pdf")
 
 
 def figure_path(value: Any) -> Path:
-    if Path(value).suffix[1:].lower() not in FORMATS:
+    if Path(str(value)).suffix[1:].lower() not in FORMATS:
         raise ValueError(f"cannot draw {value}: its name must end in .{', .'.join(FORMATS)}")
     return writable_path(value)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
-from unflip.files.delimited import Row, Table
+from unflip.files.delimited import TITLE_ROWS, Row, Table
 from unflip.files.links import parse_value
 from unflip.files.options import Options
 
@@ -24,8 +24,8 @@ _VALUE = {
     "similarity",
     "probability",
 }
-_IDLE = {"", "type", "id", "index", "timeset", "interval"}
-_TITLE_ROWS = 10
+_COUNTERS = {"", "id", "index"}
+_DESCRIPTIONS = {"type", "label", "timeset", "interval"}  # Gephi adds these
 
 
 def plain_word(name: object) -> str:
@@ -50,16 +50,18 @@ def drop_titles(table: Table, options: Options) -> list[Row]:
     rows, width = table.head, table.width
     items = {cell for row in rows[1:] if len(row.cells) == width for cell in row.cells[:2]}
     named = [
-        i for i, row in enumerate(rows[1:_TITLE_ROWS], 1) if is_known_header(row, rows[i + 1 :])
+        i for i, row in enumerate(rows[1:TITLE_ROWS], 1) if is_known_header(row, rows[i + 1 :])
     ]
     count = 0
-    for index, (_, cells) in enumerate(rows[: min(_TITLE_ROWS, len(rows) - 1)]):
+    for index, (_, cells) in enumerate(rows[: min(TITLE_ROWS, len(rows) - 1)]):
         filled = [cell for cell in cells if cell]
-        if not (named and index < named[0]):
-            fits = len(cells) == width and (len(filled) > 1 or not cells[0])
-            short_header = len(cells) == width - 1 and named_ends(cells)
-            if fits or short_header or cells[0] in items - {""} or all(map(_is_number, filled)):
-                break
+        fits = len(cells) == width and (len(filled) > 1 or not cells[0])
+        is_prose = table.delimiter == " " or " " in "".join(cells)
+        above_header = is_prose and named and index < named[0]
+        short_header = len(cells) == width - 1 and named_ends(cells)
+        is_link = cells[0] in items - {""} or all(map(_is_number, filled))
+        if is_link or short_header or (fits and not above_header):
+            break
         count += 1
     if count:
         options.notes.append(f"the text above line {rows[count].line} is skipped as a title")
@@ -93,7 +95,7 @@ def has_header(rows: Sequence[Row], recurs: Callable[[str], bool], options: Opti
     for column, cell in enumerate(first.cells if body else []):
         below = [row.cells[column] for row in body if column < len(row.cells)]
         if column < 2 and cell and not _is_number(cell) and all(map(_is_number, below)):
-            return not recurs(cell)
+            return not any(_is_number(end) or recurs(end) for end in first.cells[:2])
         if column > 1 and parse_value(cell) is None and None not in map(parse_value, below):
             return True
     ends, names = first.cells[:2], [cell for row in body for cell in row.cells[:2]]
@@ -115,7 +117,7 @@ def has_header(rows: Sequence[Row], recurs: Callable[[str], bool], options: Opti
 
 
 def choose_columns(
-    names: Sequence[object] | None, used: Sequence[int], options: Options
+    names: Sequence[object] | None, used: Sequence[int], example: Sequence[object], options: Options
 ) -> list[int]:
     """The two ends of a link and perhaps its value, from among the columns that are `used`."""
     words = [plain_word(name) for name in names or []]
@@ -124,14 +126,20 @@ def choose_columns(
     ends = (named_ends(names) if names else None) or [i for i in used if not names or words[i]][:2]
     if len(ends) < 2:
         raise ValueError("an edge list needs two columns: if it has them, give --delimiter")
-    rest = [i for i in used if i not in ends and not (names and words[i] in _IDLE)]
+    rest = [i for i in used if i not in ends and not (names and words[i] in _COUNTERS)]
+    texts = [i for i in rest if names and parse_value(str(example[i])) is None]
+    has_value = names and any(words[i] in _VALUE for i in rest)
+    rest = [
+        i
+        for i in rest
+        if i not in texts
+        or not (words[i] in _DESCRIPTIONS or (has_value and words[i] not in _VALUE))
+    ]
     if len(rest) > 1:
-        rest = [i for i in rest if names and words[i] in _VALUE]
-        if len(rest) != 1:
-            raise ValueError(
-                f"there are {len(used)} columns: give --columns A,B or A,B,VALUE, by name or "
-                "number, to say which hold a link"
-            )
+        raise ValueError(
+            f"there are {len(used)} columns: give --columns A,B or A,B,VALUE, by name or "
+            "number, to say which hold a link"
+        )
     return ends + rest
 
 

@@ -14,9 +14,10 @@ from typing import NamedTuple, TypeVar
 from unflip.files.options import Options
 
 _DELIMITERS = "\t;,| "  # in order of precedence
+TITLE_ROWS = 10  # the most lines of text that may stand above a table
 _HEAD_ROWS = 200
 _HEAD_SIZE = 1 << 18
-_DECIMAL_COMMA = re.compile(r"(?<!\S)[+-]?\d+,\d+(?!\S)")
+_DECIMAL_COMMA = re.compile(r"(?<![^\s;|])[+-]?\d+,\d+([eE][+-]?\d+)?(?![^\s;|])")
 _QUOTED = r'("[^"\n]*")'
 
 Item = TypeVar("Item")
@@ -117,15 +118,23 @@ def _find_delimiter(text: str) -> str:
     lines = [re.sub(_QUOTED, "x", line) for line in lines[len(lines) // 3 :]]  # past any title
     by_spaces = {len(line.split()) for line in lines}
     spaced = min(by_spaces, default=0) > 1
-    for delimiter in _DELIMITERS:
-        split = sum(delimiter in line for line in lines)
-        if delimiter == "\t" and split < len(lines) and len(by_spaces) == 1:
-            continue  # tabs and spaces mixed
-        if delimiter == "," and spaced and "," not in _DECIMAL_COMMA.sub("", "".join(lines)):
-            continue  # spaces, and values such as 1,0
-        if 2 * split >= len(lines) > 0:
-            return delimiter
-    return " " if any("\t" in line for line in lines) else ","
+    text = "".join(lines)
+    found = [
+        each for each in _DELIMITERS if 2 * sum(each in line for line in lines) >= len(lines) > 0
+    ]
+    if "\t" in found and len(by_spaces) == 1 and not all("\t" in line for line in lines):
+        return " "  # tabs and spaces mixed
+    if "," in found and (spaced or found[0] != ",") and "," not in _DECIMAL_COMMA.sub("", text):
+        found.remove(",")  # it is only in values such as 1,0
+    marks = [each for each in found if each != " "]
+    if len(marks) < 2 or marks[0] == "\t":
+        return found[0] if found else " " if "\t" in text else ","
+    # Punctuation inside names is missing from some lines, or has a space after it.
+    marks = [each for each in marks if all(each in line for line in lines)] or marks
+    marks = [each for each in marks if text.count(each) > text.count(f"{each} ")] or marks
+    if len(marks) > 1:
+        raise ValueError(f"cells may be split at {marks[0]!r} or at {marks[1]!r}: give --delimiter")
+    return marks[0]
 
 
 def _tidy(text: str, delimiter: str) -> str:

@@ -176,7 +176,8 @@ def read_edge_list(table: Table, options: Options) -> NamedRelation:
     columns = Columns(table, rows[0].line, table.width)
     used = [i for i, each in enumerate(columns.cells) if pc.max(pc.binary_length(each)).as_py()]
     first, second, *value = (
-        columns.cells[i] for i in _within(choose_columns(names, used, options), table)
+        columns.cells[i]
+        for i in _within(choose_columns(names, used, rows[0].cells, options), table)
     )
     for end in (first, second):
         if (index := pc.index(pc.binary_length(end), 0).as_py()) >= 0:

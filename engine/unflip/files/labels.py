@@ -8,12 +8,10 @@ from typing import Any
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.files.delimited import Table
+from unflip.files.delimited import TITLE_ROWS, Table
 from unflip.files.options import Options
 from unflip.files.reading import FilePath, decode, naming, read_bytes
 from unflip.saving import as_text
-
-_TITLE_ROWS = 10
 
 
 def format_labels(items: Sequence[Any], labels: Array, raw: bool = False) -> tuple[bytes, int]:
@@ -41,8 +39,9 @@ def read_labels(
         for index, (line, cells) in enumerate(table.rows()):
             cells = [cell for cell in cells if cell]
             name = cells[0] if cells[0] in wanted else cells[0].removeprefix("'")
-            if name not in wanted:  # a title, the header, or an item that has no link
-                others += bool(known) or index >= _TITLE_ROWS
+            if name not in wanted or (index == 0 and cells == ["item", "class"]):
+                # A title, the header, or an item that has no link.
+                others += bool(known) or index >= TITLE_ROWS
             elif len(cells) != 2:
                 raise ValueError(f"line {line} must hold an item and its class")
             elif known.setdefault(name, cells[1]) != cells[1]:

@@ -62,14 +62,18 @@ def _disagreement(first: Any, second: Any) -> ValueError:
     )
 
 
-def _symmetrized(links: Any, items: Sequence[Any], options: Options) -> Any:
-    rows, columns = (links > links.T).nonzero()
-    one_way = rows.size == links.sum() - links.diagonal().sum()
-    if one_way and ((rows < columns).all() or (rows > columns).all()):
-        options.notes.append("one triangle of the matrix has no link, so the other is mirrored")
+def _symmetrized(matrix: Any, links: Any, items: Sequence[Any], options: Options) -> Any:
+    rows, columns = matrix.nonzero()
+    if (upper := (rows <= columns).all()) or (rows >= columns).all():
+        from scipy import sparse
+
+        options.notes.append("one triangle of the matrix is wholly zero, so the other is mirrored")
+        library: Any = sparse if is_sparse(links) else np
+        links = library.triu(links) if upper else library.tril(links)
     elif options.symmetrize == "both":
         return links * links.T
     elif options.symmetrize is None:
+        rows, columns = (links > links.T).nonzero()
         first = (
             np.minimum(rows, columns) * np.int64(len(items)) + np.maximum(rows, columns)
         ).argmin()
@@ -101,7 +105,7 @@ def from_matrix(
     try:
         relation = store(links, options.storage)
     except Asymmetry:
-        relation = store(_symmetrized(links, items, options), options.storage)
+        relation = store(_symmetrized(matrix, links, items, options), options.storage)
     return NamedRelation(relation, items, tuple(options.notes))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from unflip.arrays import Array
 from unflip.files.columns import is_known_header
-from unflip.files.delimited import Row, Table
+from unflip.files.delimited import TITLE_ROWS, Row, Table
 from unflip.files.links import from_matrix, parse_value
 from unflip.files.options import Options
 from unflip.memory import require_memory
@@ -19,7 +19,6 @@ from unflip.relations.inputs import NamedRelation
 
 _TEXT = -math.inf  # stands for a cell that is no value
 _BLANK = math.inf  # and for an empty one
-_TITLE_ROWS = 10
 
 
 class _Values(dict[str, float]):
@@ -51,6 +50,7 @@ class _Layout(NamedTuple):
     header: list[str] | None
     named_rows: bool
     lines: list[_Line]
+    blank_corner: bool = False
 
 
 def _filled(cells: list[str]) -> list[str]:
@@ -98,12 +98,12 @@ def _with_header(cells: list[str], lines: list[_Line]) -> _Layout | None:
         square = width in (n, n + 1) and (distinct or words)
     else:
         square = width == n and not set(cells) <= {"0", "1"}
-    return _Layout(cells[-n:], named, lines) if square else None
+    return _Layout(cells[-n:], named, lines, not cells[0]) if square else None
 
 
 def _find_layout(head: Sequence[Row], lines: list[_Line], options: Options) -> _Layout | None:
     """The first reading that makes the table square. Only text above it is taken for a title."""
-    rows = [_filled(row.cells) for row in head[:_TITLE_ROWS]]
+    rows = [_filled(row.cells) for row in head[:TITLE_ROWS]]
     for start, cells in enumerate(rows):
         is_data = _is_values(cells[1:] or cells)
         below = rows[start + 1] if start + 1 < len(rows) else [""]
@@ -171,14 +171,15 @@ def _may_be_matrix(table: Table) -> bool:
     listed = any(
         is_known_header(row, head[i + 1 :]) for i, row in enumerate(head[:3]) if len(row.cells) < 12
     )
-    return not listed and len(head) <= width + _TITLE_ROWS and 2 * values >= len(cells)
+    return not listed and len(head) <= width + TITLE_ROWS and 2 * values >= len(cells)
 
 
 def _small_table_is_matrix(layout: _Layout, matrix: Array, options: Options) -> bool:
     """A table of two or three columns may be an edge list as well."""
     names, n = [line.first for line in layout.lines], len(matrix)
     if layout.header and layout.named_rows:
-        return set(layout.header) == set(names) or not _is_values(names) or layout.header[0] == "V1"
+        same = {name.casefold() for name in layout.header} == {name.casefold() for name in names}
+        return same or layout.blank_corner or layout.header[0] == "V1"
     values = matrix[np.isfinite(matrix)]
     shares = (values % 1 != 0).any() and (matrix == matrix.T).all()
     if not (np.isin(values, (0, 1)).all() or shares) or (matrix == _TEXT).any():
@@ -201,7 +202,7 @@ def read_matrix(table: Table, options: Options) -> NamedRelation | None:
         cells = np.concatenate([line.values for line in lines])
         if narrow and not forced and not (cells.size >= 12 and np.isin(cells, (0, 1)).all()):
             return None
-        for line in (line for line in lines[1:] if (line.values[1:] == _TEXT).any()):
+        if line := next((line for line in lines[1:] if (line.values[1:] == _TEXT).any()), None):
             raise ValueError(
                 f"line {line.number} has text where a matrix has values: give --skip for lines "
                 "above it, or --format edges if it lists links"

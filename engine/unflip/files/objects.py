@@ -61,8 +61,14 @@ def _numbers(frame: Any) -> Any:
 def _from_frame(frame: Any, options: Options) -> NamedRelation:
     """A square frame of numbers is a matrix, whose columns go by name. Any other lists links."""
     (height, width), names = frame.shape, list(frame.columns)
+    if frame.empty:
+        raise ValueError("the frame is empty")
     numeric = all(dtype.kind in "biuf" for dtype in frame.dtypes)
-    if height == width > 0 and numeric and not named_ends(names):
+    is_matrix = height == width and numeric and not named_ends(names)
+    if is_matrix and width <= 3 and set(map(str, frame.index)) != set(map(str, names)):
+        ends = _numbers(frame.iloc[:, :2])
+        is_matrix = bool((ends % 1).any() or ends.max() <= 1)  # else they are items' numbers
+    if is_matrix:
         rows = list(frame.index)
         order = match_columns(rows, names)
         unnamed = rows == list(range(height)) and set(map(str, rows)) != set(map(str, names))
@@ -74,8 +80,9 @@ def _from_frame(frame: Any, options: Options) -> NamedRelation:
             f"a frame must be a square matrix of numbers or a list of links; "
             f"its shape is {frame.shape}"
         )
-    first, second, *value = choose_columns(names, range(width), options)
-    ends = frame.iloc[:, [first, second]].to_numpy().ravel()
+    first, second, *value = choose_columns(names, range(width), list(frame.iloc[0]), options)
+    alike = frame.dtypes.iloc[first] == frame.dtypes.iloc[second]  # else large numbers would round
+    ends = frame.iloc[:, [first, second]].to_numpy(None if alike else object).ravel()
     codes, items = sys.modules["pandas"].factorize(ends)
     if (codes < 0).any():
         raise ValueError(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.memory import require_memory
+from unflip.memory import BYTES_PER_ITEM, require_memory
 from unflip.methods import moves
 from unflip.methods.moves import Weights
 from unflip.model.partitions import renumber
@@ -13,7 +13,6 @@ from unflip.model.streams import SEARCH, draw_units, stream_key
 from unflip.parallel import Team
 from unflip.relations.relation import Relation
 
-BYTES_PER_ITEM = 120
 FEWEST_FLIPS = Weights(link=2.0, pair=1.0, prior=0.0, opening=0.0)
 _COLD = np.zeros(1)
 _VISITS_PER_CALL = 200_000  # keeps a call short, so that it can be interrupted

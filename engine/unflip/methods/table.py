@@ -2,6 +2,10 @@
 
 import importlib
 import importlib.util
+import inspect
+import os
+import re
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -35,6 +39,7 @@ class Method:
     find: Callable[[Any, Hints], Any] | None = None
     convert: Callable[[Relation], Any] | None = None  # into a library's own form; timed apart
     library: str = ""
+    told: tuple[str, ...] = ()  # what a sweep tells it, of p, epsilon, classes and truth
     slowness: float = 1.0  # its time over a cut rule's, very roughly
 
     @property
@@ -106,15 +111,15 @@ def _no_hints(function: Callable[[Relation], Any], relation: Relation, hints: Hi
 METHODS = {
     method.name: method
     for method in (
-        Method("bernstein"),
-        Method("thesis"),
+        Method("bernstein", told=("p", "epsilon")),
+        Method("thesis", told=("p", "epsilon")),
         Method("likelihood", _likelihood, slowness=10),
         Method("editing", _editing, slowness=1000),
-        Method("genie", _genie, slowness=10),
+        Method("genie", _genie, told=("p", "truth"), slowness=10),
         Method("pivot", _pivot, slowness=10),
-        Method("spectral", _spectral, peers.to_matrix, "sklearn", 300),
+        Method("spectral", _spectral, peers.to_matrix, "sklearn", ("classes",), 300),
         *(
-            Method(peer.__name__, partial(_seed_only, peer), peers.to_graph, "igraph", 300)
+            Method(peer.__name__, partial(_seed_only, peer), peers.to_graph, "igraph", slowness=300)
             for peer in (peers.leiden, peers.louvain, peers.modularity)
         ),
     )
@@ -125,16 +130,29 @@ def own_method(name: str, function: Any) -> Method:
     """A user's callable from a relation to labels."""
     if not callable(function):
         raise ValueError(f"the method {name!r} is not callable")
-    if not isinstance(name, str) or name in METHODS or not name.isprintable() or not name.strip():
+    if not isinstance(name, str) or name in METHODS or not re.fullmatch(r"[^\s'](.*\S)?", name):
         raise ValueError(f"{name!r} cannot be the name of your own method")
     return Method(name, partial(_no_hints, function), slowness=300)
+
+
+def _name_for(function: Any) -> str:
+    """Lambdas, closures and the like share names, so theirs get a digest of what they hold."""
+    name = f"{getattr(function, '__module__', '')}:{getattr(function, '__qualname__', 'callable')}"
+    if inspect.isfunction(function) and "<" not in name:
+        return name
+    import cloudpickle
+
+    try:
+        content = cloudpickle.dumps(function)
+    except Exception:  # then no saved result may pass for this method's
+        content = os.urandom(8)
+    return f"{name}#{zlib.crc32(content):08x}"
 
 
 def find_method(value: Any) -> Method:
     """A method from its name, from 'package.module:function', or from a callable."""
     if callable(value):
-        name = getattr(value, "__qualname__", f"<{type(value).__name__}>")
-        return own_method(f"{getattr(value, '__module__', '')}:{name}", value)
+        return own_method(_name_for(value), value)
     name = str(value).strip()
     if ":" in name:
         module, _, function = name.partition(":")

@@ -5,32 +5,24 @@ therefore follows row 0 alone, which makes a step cheap, and counts the wrong ro
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from unflip.arrays import Array
 from unflip.compiling import kernel
 from unflip.methods.cuts import cut_rule
-from unflip.methods.table import find_method
 from unflip.model.noise import NoiseLaw, draw_flips, noise_law
 from unflip.model.parameters import (
     Setting,
-    check_told,
-    make_setting,
-    proportions,
-    whole_number,
 )
 from unflip.model.partitions import PartitionLaw, draw_partition, partition_law
 from unflip.model.streams import TIES, draw_units, stream_key
 from unflip.parallel import Team
 from unflip.rare.chain import Chain, empty_chain, fill_margins, load_chain
-from unflip.rare.effort import Splitting, check_splitting, flip_capacity, make_splitting
+from unflip.rare.effort import Splitting, flip_capacity
 from unflip.rare.margins import NOISY, TOO_CLEAN
 from unflip.rare.metropolis import Population, Target, empty_population, move_clones
-from unflip.relations.packed import empty_bits, toggle_classes, toggle_pairs
-from unflip.relations.relation import PackedRelation
-from unflip.relations.sampling import Instance
 
 _RAREST = 1e-280
 _NEGLIGIBLE = 1e-3  # a way of failing is dropped once it cannot add this share to the rate
@@ -38,7 +30,7 @@ _TURNOVER = 1.0  # a level's steps should leave exp(-this) of a clone's marks
 _STEP_SECONDS = 1e-7
 
 
-class Run(NamedTuple):
+class Estimate(NamedTuple):
     rate: float
     fault: str  # why the rate cannot be trusted, or ""
     failure: tuple[Array, Array] | None  # the labels and the flips of a failing instance
@@ -120,24 +112,24 @@ class _Descent:
         factor = min(max(self.turnover / -math.log(min(max(left, 1e-9), 0.999)), 0.5), 2)
         self.steps = min(max(int(self.steps * factor), self.least_steps), 100 * self.least_steps)
 
-    def result(self) -> Run:
+    def result(self) -> Estimate:
         population, margins = self.population, np.empty(self.chain.labels.size)
         weights = np.zeros(population.guides.size)
         for index in np.flatnonzero(population.guides <= 0).tolist():
             self.team.check()
             weights[index] = _weigh(self.chain, self.target.rules, population, index, margins)
         if not weights.any():
-            return Run(0.0, self.fault, None)
+            return Estimate(0.0, self.fault, None)
         pick = np.searchsorted(totals := np.cumsum(weights), self._draw() * totals[-1])
         failure = population.labels[pick], population.pairs[pick, : population.counts[pick]]
-        return Run(self.share * float(totals[-1]) / weights.size, self.fault, failure)
+        return Estimate(self.share * float(totals[-1]) / weights.size, self.fault, failure)
 
 
-def split(method: str, setting: Setting, splitting: Splitting, run: int, team: Team) -> Run:
+def split(method: str, setting: Setting, splitting: Splitting, run: int, team: Team) -> Estimate:
     """Run number `run`: an estimate of the failure rate, summed over the ways to fail."""
     ways = (NOISY, TOO_CLEAN) if method == "thesis" else (NOISY,)
     descents = [_Descent(method, setting, splitting, run, way, team) for way in ways]
-    results: list[Run] = []
+    results: list[Estimate] = []
     faults: list[tuple[float, str]] = []
     while descents:
         descent = max(descents, key=lambda each: each.share)
@@ -150,34 +142,4 @@ def split(method: str, setting: Setting, splitting: Splitting, run: int, team: T
             faults.append((descent.share * setting.n, descent.fault))
     rate = sum(result.rate for result in results)
     fault = next((fault for most, fault in faults if fault and most >= _NEGLIGIBLE * rate), "")
-    return Run(rate, fault, max(results, key=lambda result: result.rate).failure)
-
-
-def rare_failure(
-    n: int,
-    p: float | str = "1/n",
-    epsilon: float | None = None,
-    *,
-    sizes: Any = None,
-    classes: int | None = None,
-    method: str = "bernstein",
-    seed: int = 0,
-    trial: int = 0,
-    population: int | None = None,
-    mixing: float | None = None,
-) -> Instance:
-    """A failing instance from the last level of run `trial` of a splitting sweep.
-
-    The row of item 0 is wrong, and perhaps others too.
-    """
-    setting = make_setting(n, p, epsilon, proportions(sizes, classes), seed)
-    chosen, splitting = find_method(method), make_splitting(population, mixing)
-    check_splitting(chosen, setting, splitting)
-    check_told(chosen.name, setting.n, setting.p, setting.epsilon)
-    run = split(chosen.name, setting, splitting, whole_number("trial", trial, 0), Team())
-    if run.failure is None:
-        raise ValueError(f"no failure was found: {run.fault or 'try another trial'}")
-    (labels, pairs), bits = run.failure, empty_bits(setting.n)
-    toggle_pairs(bits, pairs, len(pairs))
-    toggle_classes(bits, labels, np.empty_like(bits))
-    return Instance(labels.copy(), PackedRelation(setting.n, bits), setting.p, setting.epsilon)
+    return Estimate(rate, fault, max(results, key=lambda result: result.rate).failure)

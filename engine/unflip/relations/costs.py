@@ -1,11 +1,21 @@
-"""What scoring and cutting every row is expected to cost in each storage.
+"""What a trial is expected to cost in each storage, and the choice between them.
 
-The estimates pick the storage, size the slices and set default numbers of trials; no result
+The estimates pick the storage and size the slices and batches; no result
 depends on them. They are fitted to one AVX-512 core (benchmarks/test_storage.py).
 """
 
-from unflip.compiling import CPU_FEATURES
+from typing import Any
 
+from unflip.compiling import CPU_FEATURES
+from unflip.memory import available_bytes, require_memory
+from unflip.model.noise import most_flips, skips
+from unflip.model.parameters import Setting, one_of
+from unflip.relations.block_rows import block_rows_bytes
+from unflip.relations.blocks import MAX_ENTRIES, check_entries
+from unflip.relations.packed import packed_bytes
+from unflip.relations.packed_rows import packed_rows_bytes
+
+_FITS_ANYWHERE = 1 << 26
 STORAGES = ("auto", "dense", "sparse")
 _PRODUCT = 2e-13 if "+avx512vpopcntdq" in CPU_FEATURES else 9e-13
 
@@ -17,3 +27,40 @@ def packed_seconds(n: int) -> float:
 def blocks_seconds(n: int, flips: float, paths: float) -> float:
     """`paths` counts the walks of two flips."""
     return 4e-7 + 8e-9 * n + 1.06e-7 * flips + 5e-9 * paths
+
+
+def trial_seconds(setting: Setting, storage: str) -> float:
+    """The expected time of a whole trial of a cut rule."""
+    n, flips = setting.n, setting.expected_flips
+    if storage == "dense":
+        return packed_seconds(n)
+    return blocks_seconds(n, flips, 2 * flips * (1 + n * setting.p))
+
+
+def trial_bytes(setting: Setting, storage: str, scored: bool) -> float:
+    """The memory of a whole trial of a cut rule, or if not `scored` of the instance and a copy."""
+    n, flips = setting.n, most_flips(setting)
+    if storage == "dense":
+        instance = packed_bytes(n) + setting.max_classes * n / 8 + 8 * flips * skips(setting)
+        rows: float = packed_rows_bytes(n, 1)
+    else:
+        instance = 16 * flips + 4 * n
+        rows = block_rows_bytes(n, setting.max_classes, 2 * flips, 1)
+    return 4 * n + instance + (rows + 20 * n if scored else instance)
+
+
+def choose_storage(setting: Setting, storage: Any, scored: bool) -> str:
+    """The storage to use: for `auto`, the faster one that fits. Refuses what will not fit."""
+    storage = one_of("storage", storage, STORAGES)
+    entries = 2 * most_flips(setting)
+    if storage == "auto":
+        choices = ["dense"] if entries > MAX_ENTRIES else ["dense", "sparse"]
+        storage = min(choices, key=lambda choice: trial_seconds(setting, choice))
+        need = trial_bytes(setting, storage, scored)
+        if need > _FITS_ANYWHERE and need > available_bytes():
+            storage = min(choices, key=lambda choice: trial_bytes(setting, choice, scored))
+    purpose = f"a trial at n = {setting.n:,}, p = {setting.p:g} in {storage} storage"
+    require_memory(trial_bytes(setting, storage, scored), purpose)
+    if storage == "sparse":
+        check_entries(entries, purpose, 0)
+    return storage

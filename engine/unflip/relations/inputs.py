@@ -9,7 +9,7 @@ import numpy as np
 
 from unflip.arrays import Array
 from unflip.compiling import kernel, unsigned
-from unflip.memory import require_memory
+from unflip.memory import BYTES_PER_ITEM, require_memory
 from unflip.model.parameters import MAX_ITEMS, one_of
 from unflip.relations import costs
 from unflip.relations.blocks import blocks_from_links, check_entries, empty_entries, index_pairs
@@ -17,7 +17,6 @@ from unflip.relations.packed import add_transpose, empty_bits
 from unflip.relations.relation import BlockRelation, PackedRelation, Relation, pack_entries
 
 _CHUNK = 1 << 18  # cells of a dense matrix that are checked at a time
-_BYTES_PER_ITEM = 100  # what recovering takes, before any link
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ def check_shape(shape: tuple[int, ...]) -> int:
         raise ValueError("the relation has no items")
     if shape[0] > MAX_ITEMS:
         raise ValueError(f"{shape[0]:,} items is over the limit of {MAX_ITEMS:,}")
-    require_memory(_BYTES_PER_ITEM * int(shape[0]), f"a relation of {shape[0]:,} items")
+    require_memory(BYTES_PER_ITEM * int(shape[0]), f"a relation of {shape[0]:,} items")
     return int(shape[0])
 
 

@@ -10,9 +10,16 @@ from unflip.arrays import Array
 from unflip.compiling import kernel
 from unflip.intrinsics import lowest_bit
 from unflip.memory import require_memory
+from unflip.model.partitions import renumber
 from unflip.relations import costs
 from unflip.relations.block_rows import block_rows, block_rows_bytes
-from unflip.relations.blocks import Blocks, empty_entries, toggle_blocks, toggled_entries
+from unflip.relations.blocks import (
+    Blocks,
+    blocks_from_links,
+    empty_entries,
+    toggle_blocks,
+    toggled_entries,
+)
 from unflip.relations.packed import bit_word, empty_bits, packed_bytes, toggle_bit, toggle_classes
 from unflip.relations.packed_rows import packed_rows, packed_rows_bytes
 from unflip.relations.rows import Rows
@@ -21,7 +28,10 @@ from unflip.relations.votes import Votes, block_votes, packed_votes
 
 
 class Relation(ABC):
-    """A symmetric 0/1 relation on `n` items, with ones on the diagonal."""
+    """A symmetric 0/1 relation on `n` items, with ones on the diagonal.
+
+    Members that start with an underscore are for the rest of the package, not for users.
+    """
 
     n: int
     storage: str
@@ -79,6 +89,10 @@ class Relation(ABC):
     @abstractmethod
     def _rows(self, threads: int) -> list[Rows]:
         """Rows for each thread to score."""
+
+    @abstractmethod
+    def _rows_against(self, reference: Array) -> list[Rows]:
+        """Rows for one thread, whose overlaps are counted against this partition."""
 
     @abstractmethod
     def _votes(self) -> Votes:
@@ -139,9 +153,11 @@ class PackedRelation(Relation):
         return indptr, indices
 
     def _rows(self, threads: int) -> list[Rows]:
+        return self._rows_against(np.zeros(self.n, np.int32), threads)
+
+    def _rows_against(self, reference: Array, threads: int = 1) -> list[Rows]:
         require_memory(packed_rows_bytes(self.n, threads), f"scoring {self.n:,} items")
-        reference, sizes = np.zeros(self.n, np.int32), np.array([self.n], np.int32)
-        return packed_rows(self._bits, reference, sizes, threads)
+        return packed_rows(self._bits, reference, np.bincount(reference).astype(np.int32), threads)
 
     def _votes(self) -> Votes:
         return packed_votes(self._bits, self.n)
@@ -183,6 +199,12 @@ class BlockRelation(Relation):
         need = block_rows_bytes(self.n, self._sizes.size, self._flips.nnz, threads)
         require_memory(need, f"scoring {self.n:,} items")
         return block_rows(self._blocks, threads)
+
+    def _rows_against(self, reference: Array) -> list[Rows]:
+        if np.array_equal(renumber(self._reference), reference):
+            return self._rows(1)
+        indptr, indices = self._neighbours()
+        return block_rows(blocks_from_links(indptr, indices, reference), 1)
 
     def _votes(self) -> Votes:
         return block_votes(self._blocks)

@@ -7,19 +7,16 @@ import numpy as np
 
 from unflip.arrays import Array
 from unflip.compiling import generic, implements, kernel
-from unflip.memory import available_bytes, require_memory
 from unflip.model.noise import NoiseLaw, draw_flips, flip_list, most_flips, noise_law, skips
-from unflip.model.parameters import Setting, make_setting, one_of, proportions, whole_number
+from unflip.model.parameters import Setting, make_setting, proportions, whole_number
 from unflip.model.partitions import PartitionLaw, draw_partition, partition_law
-from unflip.relations import costs
-from unflip.relations.block_rows import block_rows, block_rows_bytes
-from unflip.relations.blocks import MAX_ENTRIES, Blocks, check_entries, index_pairs
-from unflip.relations.packed import draw_packed_noise, empty_bits, packed_bytes, toggle_classes
-from unflip.relations.packed_rows import packed_rows, packed_rows_bytes
+from unflip.relations.block_rows import block_rows
+from unflip.relations.blocks import Blocks, index_pairs
+from unflip.relations.costs import choose_storage
+from unflip.relations.packed import draw_packed_noise, empty_bits, toggle_classes
+from unflip.relations.packed_rows import packed_rows
 from unflip.relations.relation import BlockRelation, PackedRelation, Relation
 from unflip.relations.rows import Rows
-
-_FITS_ANYWHERE = 1 << 26
 
 
 class PackedDraw(NamedTuple):
@@ -70,43 +67,6 @@ def draw_instance(draw: Draw, trial: int) -> None:
     """Overwrite the instance in `draw` with this trial's."""
     draw_partition(draw.partitions, trial, draw.labels, draw.sizes)
     _draw_relation(draw, trial)
-
-
-def trial_seconds(setting: Setting, storage: str) -> float:
-    """The expected time of a whole trial of a cut rule."""
-    n, flips = setting.n, setting.expected_flips
-    if storage == "dense":
-        return costs.packed_seconds(n)
-    return costs.blocks_seconds(n, flips, 2 * flips * (1 + n * setting.p))
-
-
-def trial_bytes(setting: Setting, storage: str, threads: int = 1) -> float:
-    """The memory of a whole trial of a cut rule, or with no threads of the instance and a copy."""
-    n, flips = setting.n, most_flips(setting)
-    if storage == "dense":
-        instance = packed_bytes(n) + setting.max_classes * n / 8 + 8 * flips * skips(setting)
-        rows: float = packed_rows_bytes(n, threads)
-    else:
-        instance = 16 * flips + 4 * n
-        rows = block_rows_bytes(n, setting.max_classes, 2 * flips, threads)
-    return 4 * n + instance + (rows + 20 * n if threads else instance)
-
-
-def choose_storage(setting: Setting, storage: Any, threads: int = 1) -> str:
-    """The storage to use: for `auto`, the faster one that fits. Refuses what will not fit."""
-    storage = one_of("storage", storage, costs.STORAGES)
-    entries = 2 * most_flips(setting)
-    if storage == "auto":
-        choices = ["dense"] if entries > MAX_ENTRIES else ["dense", "sparse"]
-        storage = min(choices, key=lambda choice: trial_seconds(setting, choice))
-        need = trial_bytes(setting, storage, threads)
-        if need > _FITS_ANYWHERE and need > available_bytes():
-            storage = min(choices, key=lambda choice: trial_bytes(setting, choice, threads))
-    purpose = f"a trial at n = {setting.n:,}, p = {setting.p:g} in {storage} storage"
-    require_memory(trial_bytes(setting, storage, threads), purpose)
-    if storage == "sparse":
-        check_entries(entries, purpose, 0)
-    return storage
 
 
 def empty_draw(setting: Setting, storage: str, shuffled: bool = True) -> Draw:
@@ -171,6 +131,6 @@ def sample(
     """
     setting = make_setting(n, p, epsilon, proportions(sizes, classes), seed)
     trial = whole_number("trial", trial, 0)
-    draw = empty_draw(setting, choose_storage(setting, storage, 0), bool(shuffle))
+    draw = empty_draw(setting, choose_storage(setting, storage, scored=False), bool(shuffle))
     draw_instance(draw, trial)
     return Instance(draw.labels, drawn_relation(draw), setting.p, setting.epsilon)

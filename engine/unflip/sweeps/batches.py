@@ -1,20 +1,15 @@
 """One batch of trials, as a worker runs it. Every method sees the same instances."""
 
-import functools
 import threading
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-import numpy as np
-
-from unflip.analysis.errors import count_errors
-from unflip.methods.table import Hints, Method
+from unflip.methods.table import Method
 from unflip.model.parameters import Setting, make_setting
 from unflip.parallel import Stopped, Team
 from unflip.rare.effort import Splitting
-from unflip.relations.sampling import draw_instance, drawn_relation
 from unflip.sweeps.cells import Outcome
+from unflip.sweeps.comparisons import compare
 from unflip.sweeps.cut_trials import CutTrials
 
 _worker = threading.local()
@@ -76,70 +71,8 @@ def _run_splitting(batch: Batch, team: Team) -> list[Outcome]:
     return outcomes
 
 
-class _Score:
-    """One method's errors and times, as a comparison goes on."""
-
-    def __init__(self, method: Method) -> None:
-        self.method, self.error = method, ""
-        self.errors: list[tuple[int, int]] = []
-        self.seconds = self.conversion_seconds = 0.0
-
-    def try_cuts(self, trials: CutTrials, team: Team) -> None:
-        start = time.perf_counter()
-        self.errors.append(trials.judge(self.method.name, team))
-        self.seconds += time.perf_counter() - start
-
-    def try_labels(
-        self, trials: CutTrials, convert: Callable[[Method], tuple[object, float]], hints: Hints
-    ) -> None:
-        method, truth = self.method, trials.draw.labels
-        if method.name == "spectral":
-            hints = replace(hints, classes=int(np.count_nonzero(trials.draw.sizes)))
-        if method.name == "genie":
-            hints = replace(hints, truth=truth)
-        converted, conversion = convert(method)
-        start = time.perf_counter()
-        labels = method.labels(converted, truth.size, hints)
-        self.seconds += time.perf_counter() - start
-        self.conversion_seconds += conversion
-        self.errors.append(count_errors(truth, labels))
-
-    def outcome(self, first: int) -> Outcome:
-        errors = np.array(self.errors, np.int64).reshape(-1, 2)
-        outcome = Outcome.from_errors(first, errors, self.seconds)
-        return outcome._replace(conversion_seconds=self.conversion_seconds, error=self.error)
-
-
 def _run_comparison(batch: Batch, team: Team) -> list[Outcome]:
-    """Trial by trial, timing each method alone. One that goes wrong stops, and the rest go on."""
-    trials, scores = _trials_for(batch), [_Score(method) for method in batch.methods]
-    for trial in range(batch.first, batch.first + batch.count):
-        team.check()
-        convert = _converter(trials, trial)
-        for score in scores:
-            try:
-                if score.method.cuts:
-                    score.try_cuts(trials, team)
-                elif not score.error:
-                    score.try_labels(trials, convert, Hints((batch.setting.seed, trial), team))
-            except Stopped:
-                raise
-            except (Exception, SystemExit) as error:
-                score.error = f"{type(error).__name__}: {error}"
-    return [score.outcome(batch.first) for score in scores]
-
-
-def _converter(trials: CutTrials, trial: int) -> Callable[[Method], tuple[object, float]]:
-    """Draw the trial. Methods share a conversion, and each is charged for it."""
-    draw_instance(trials.draw, trial)
-    relation = drawn_relation(trials.draw)
-
-    @functools.cache
-    def converted(convert: Callable[..., object] | None) -> tuple[object, float]:
-        start = time.perf_counter()
-        return (convert(relation), time.perf_counter() - start) if convert else (relation, 0.0)
-
-    return lambda method: converted(method.convert)
+    return compare(_trials_for(batch), batch.methods, batch.first, batch.count, team)
 
 
 def _run(batch: Batch, team: Team) -> list[Outcome]:

@@ -1,9 +1,13 @@
 """Rows of results, grouped into curves against n or p."""
 
+import contextlib
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 
+from unflip.model.formulas import evaluate
 from unflip.model.parameters import scale_sizes
 from unflip.sweeps.estimates import Result, parse_shares
 
@@ -62,6 +66,16 @@ def _follows_smallest(row: Result) -> bool:
     return any(math.isclose(row.epsilon, each) for each in smallest)
 
 
+def _shared_cells(rows: Sequence[Result]) -> list[Result]:
+    """Where two formulas give the same p there is one cell, which belongs on both curves."""
+    formulas, present = {row.p_formula for row in rows}, {(row.n, row.p_formula) for row in rows}
+    others = defaultdict(list)
+    for n, formula in sorted(set(product({row.n for row in rows}, formulas)) - present):
+        with contextlib.suppress(ValueError):
+            others[n, evaluate(formula, n)].append(formula)
+    return [replace(row, p_formula=formula) for row in rows for formula in others[row.n, row.p]]
+
+
 def group_curves(rows: Iterable[Result], x: str) -> list[Curve]:
     """With x = 'np', a curve holds every n and p. Of a cell's rows, the longest counts."""
     cells = {}
@@ -69,17 +83,17 @@ def group_curves(rows: Iterable[Result], x: str) -> list[Curve]:
         cells[row.method, row.n, row.p, row.epsilon, row.sizes, row.seed, row.estimator] = row
     kept = {id(row) for row in cells.values()}
     rows = [row for row in rows if id(row) in kept]
+    rows += _shared_cells(rows) if x == "n" else []
     chosen = {(row.sizes, row.epsilon) for row in rows if not _follows_smallest(row)}
     tight = "ε = smallest share" if chosen else ""
     several_seeds = len({row.seed for row in rows}) > 1
     curves: dict[tuple[str, ...], Curve] = {}
     for row in rows:
         epsilon = row.epsilon if (row.sizes, row.epsilon) in chosen else None
+        rate = f"{row.p:g}" if _is_constant(row.p_formula) else row.p_formula
         parts = {
             "method": row.method,
-            "p": ""
-            if "p" in x
-            else f"p = {f'{row.p:g}' if _is_constant(row.p_formula) else row.p_formula}",
+            "p": "" if "p" in x else f"p = {rate}",
             "n": "" if "n" in x else f"n = {row.n:,}",
             "sizes": f"sizes {row.sizes}" if row.sizes else "",
             "epsilon": tight if epsilon is None else f"ε = {epsilon:g}",

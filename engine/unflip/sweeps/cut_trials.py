@@ -12,8 +12,9 @@ from unflip.methods.cuts import cut_rule
 from unflip.methods.thresholds import cut_rows, find_labels, find_thresholds, pivot_rows
 from unflip.model.parameters import Setting
 from unflip.parallel import SLICE_SECONDS, Team
+from unflip.relations.costs import trial_seconds
 from unflip.relations.rows import Rows
-from unflip.relations.sampling import Draw, draw_instance, draw_rows, empty_draw, trial_seconds
+from unflip.relations.sampling import Draw, draw_instance, draw_rows, empty_draw
 from unflip.relations.scoring import prepare, reset
 
 

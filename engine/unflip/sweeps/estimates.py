@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from unflip.analysis.bound import log_failure_bound
 from unflip.analysis.intervals import (
@@ -132,13 +133,39 @@ def make_result(cell: Cell, totals: Totals, stream: int = STREAM_VERSION) -> Res
         estimates = _plain_estimates(setting.n, totals)
     if cell.method == "bernstein":
         bound = log_failure_bound(setting.n, setting.p, setting.epsilon) / math.log(10)
-    values = (
-        *(cell.method, setting.n, setting.p, setting.epsilon, format_shares(setting.shares)),
-        *(setting.seed, "splitting" if splitting else "plain", totals.trials),
-        *(None if splitting else totals.failures, *itertools.chain(*estimates), bound, doubt),
-        *(round(totals.seconds, 6), round(totals.conversion_seconds, 6), setting.formula),
-        *(totals.failed_trials, *totals.misplaced, *totals.wrong_pairs),
-        *((splitting.population, splitting.mixing) if splitting else (None, None)),
-        *(totals.runs, totals.fault, stream),
+    groups: dict[str, tuple[Sequence[str], Sequence[Any]]] = {
+        **{
+            error: (("", "_low", "_high"), each)
+            for error, each in zip(ERRORS, estimates, strict=True)
+        },
+        "misplaced_": (Moments._fields, totals.misplaced),
+        "wrong_pairs_": (Moments._fields, totals.wrong_pairs),
+    }
+    figures: dict[str, Any] = {
+        name + part: value
+        for name, (parts, values) in groups.items()
+        for part, value in zip(parts, values, strict=True)
+    }
+    return Result(
+        method=cell.method,
+        n=setting.n,
+        p=setting.p,
+        epsilon=setting.epsilon,
+        sizes=format_shares(setting.shares),
+        seed=setting.seed,
+        estimator="splitting" if splitting else "plain",
+        trials=totals.trials,
+        failures=None if splitting else totals.failures,
+        log10_failure_bound=bound,
+        unreliable=doubt,
+        seconds=round(totals.seconds, 6),
+        conversion_seconds=round(totals.conversion_seconds, 6),
+        p_formula=setting.formula,
+        failed_trials=totals.failed_trials,
+        population=splitting.population if splitting else None,
+        mixing=splitting.mixing if splitting else None,
+        run_rates=totals.runs,
+        run_fault=totals.fault,
+        stream=stream,
+        **figures,
     )
-    return Result(*values)  # type: ignore[arg-type]

@@ -6,20 +6,19 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from unflip.memory import require_memory
+from unflip.memory import BYTES_PER_ITEM, require_memory
 from unflip.methods.peers import BYTES_PER_LINK
 from unflip.methods.table import Method, find_method, own_method
 from unflip.model.parameters import MAX_COUNT, Setting, check_told, make_setting
 from unflip.rare.effort import Splitting, check_splitting, run_bytes
+from unflip.relations.costs import choose_storage, trial_bytes, trial_seconds
 from unflip.relations.packed import packed_bytes
-from unflip.relations.sampling import choose_storage, trial_bytes, trial_seconds
 from unflip.sweeps.batches import Batch
 from unflip.sweeps.stopping import Stopping
 
 MAX_CELLS = 10**6
 DEFAULT_RUNS = 16
 _PYTHON_SECONDS = 1e-4  # the least that a method costs outside the fused kernel
-_SEARCH_BYTES = 200  # an item, for a search and for counting its errors
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,7 @@ def _extra_bytes(setting: Setting, method: Method, storage: str) -> float:
     if method.cuts:
         return 0
     if not method.library:
-        return _SEARCH_BYTES * n + packed_bytes(n) * (storage == "dense")
+        return BYTES_PER_ITEM * n + packed_bytes(n) * (storage == "dense")
     inside = sum(share**2 for share in shares) / sum(shares) ** 2 if shares else 0.5
     links = n * n / 2 * (inside + setting.p * (1 - 2 * inside))
     return BYTES_PER_LINK * links if method.library == "igraph" else min(5 * n * n, 80 * links)
@@ -102,11 +101,11 @@ def plan_track(
     for method in methods:
         if splitting:
             check_splitting(method, setting, splitting)
-        if method.cuts or method.name == "genie":
+        if "p" in method.told:
             check_told(method.name, setting.n, setting.p, setting.epsilon if method.cuts else None)
-    threads = int(any(method.cuts for method in methods))
-    storage = choose_storage(setting, storage, threads)
-    seconds, need = trial_seconds(setting, storage), trial_bytes(setting, storage, threads)
+    scored = any(method.cuts for method in methods)
+    storage = choose_storage(setting, storage, scored)
+    seconds, need = trial_seconds(setting, storage), trial_bytes(setting, storage, scored)
     if splitting:
         seconds = 2e-9 * len(methods) * splitting.population * splitting.mixing * setting.n**3
         need = run_bytes(setting, splitting)

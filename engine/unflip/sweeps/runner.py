@@ -12,6 +12,7 @@ from unflip.model.parameters import one_of, positive_number, proportions, whole_
 from unflip.parallel import (
     WORTH_SHARING_SECONDS,
     Workers,
+    WorkersLost,
     count_jobs,
     dask_cluster,
     runs_on_cluster,
@@ -30,7 +31,7 @@ _WORTH_PROCESSES_SECONDS = 3.0
 
 
 class MethodError(ValueError):
-    """A method raised, or gave a malformed answer. `rows` holds every result that was finished."""
+    """A method raised, answered wrongly, or lost its worker. `rows` holds what was finished."""
 
     def __init__(self, message: str, rows: Sequence[Result] = ()) -> None:
         super().__init__(message)
@@ -102,7 +103,7 @@ def _run_all(runs: Sequence[Run], jobs: Any, watch: Watch, seconds: float | None
             left -= len(some)
 
 
-def _finish(runs: Sequence[Run], watch: Watch, out: Any) -> list[Result]:
+def _finish(runs: Sequence[Run], watch: Watch, out: Any, lost: str) -> list[Result]:
     cells = [each for run in runs for each in run.cells.values()]
     rows = [make_result(each.cell, each.totals) for each in cells if each.totals.trials]
     if watch.interrupted:
@@ -110,6 +111,10 @@ def _finish(runs: Sequence[Run], watch: Watch, out: Any) -> list[Result]:
         if out is None:
             advice = "Nothing was saved: give --out FILE to make a sweep that can be resumed"
         raise SweepInterrupted(f"Stopped. {advice}.", rows, watch.interrupted)
+    for each in cells if lost else ():
+        if not each.done:
+            where = f"from trial {each.totals.trials} on at n = {each.cell.setting.n}"
+            raise MethodError(f"{lost}, {where}. The results so far are kept.", rows)
     errors = [
         f"{each.cell.method} went wrong in trial {each.totals.trials} at n = "
         f"{each.cell.setting.n}, p = {each.cell.setting.p:g}: {each.error}"
@@ -162,10 +167,6 @@ def sweep(
             raise ValueError("splitting counts no failed trials: use trials, precision or time")
     elif population is not None or mixing is not None:
         raise ValueError("population and mixing are settings of the estimator 'splitting'")
-    for unnamed in (each for each in methods if out is not None and "<lambda>" in each.name):
-        raise ValueError(
-            f"a results file cannot tell {unnamed.name} from another: give {{name: it}}"
-        )
     limits = (
         None if trials is None else whole_number("trials", trials, 1),
         None if failures is None else whole_number("failures", failures, 1),
@@ -181,10 +182,12 @@ def sweep(
     cluster = contextlib.nullcontext() if scheduler is None else dask_cluster(scheduler)
     with open_checkpoint(out) as checkpoint, cluster:
         runs = [Run(track, checkpoint.totals if checkpoint else {}) for track in tracks]
-        watch = Watch(runs, checkpoint)
+        watch, lost = Watch(runs, checkpoint), ""
         try:
             with watch.watching(progress):
                 _run_all(runs, jobs, watch, seconds)
+        except WorkersLost as error:
+            lost = str(error)
         finally:
             release_memory()
-    return _finish(runs, watch, out)
+    return _finish(runs, watch, out, lost)

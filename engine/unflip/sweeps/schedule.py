@@ -119,7 +119,7 @@ class Schedule:
             return batch
         return None
 
-    def batches(self, until: Callable[[], bool] = bool) -> Iterator[Batch]:
+    def batches(self, until: Callable[[], bool] = lambda: False) -> Iterator[Batch]:
         """One round: batches until none is left, or too many are out. Any thread may ask."""
         while not until():
             with self._lock:

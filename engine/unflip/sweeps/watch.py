@@ -62,7 +62,6 @@ class Watch:
         self._start: float | None = None
         self._end: float | None = None
         self._phase: tuple[Sequence[Run], float] | None = None
-        self._done_before = 0.0
 
     def start_clock(self, seconds: float | None) -> None:
         self._start = time.monotonic()
