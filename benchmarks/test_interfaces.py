@@ -116,12 +116,14 @@ def recover_object(n, _, library):
 def recover_peer(n, _, method):
     matrix = dense(n)
 
+    told = {"classes": 3} if method == "spectral" else {}
+
     def direct():
         if method == "spectral":
             return peers.spectral(matrix.astype(np.float32), 3, 0)
         return getattr(peers, method)(graph_of(matrix), 0)
 
-    return lambda: unflip.recover(matrix, method, classes=3), direct
+    return lambda: unflip.recover(matrix, method, **told), direct
 
 
 @case("NumPy", 77, 301, 1e-6, 0.07, 0.45)

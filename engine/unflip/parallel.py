@@ -127,7 +127,7 @@ class Workers:
 
     def __init__(self, jobs: int, holds_gil: bool, is_short: bool) -> None:
         prefer = "processes" if holds_gil else "threads"
-        backend = get_active_backend(prefer=prefer)[0]
+        backend = self._backend = get_active_backend(prefer=prefer)[0]
         configured = type(backend) is type(get_active_backend(prefer="threads")[0])
         self.jobs = jobs = 1 if holds_gil and is_short and not configured else jobs
         self.share_memory = jobs == 1 or getattr(backend, "supports_sharedmem", False)
@@ -145,15 +145,21 @@ class Workers:
     @contextlib.contextmanager
     def map(self, function: Callable[[Any], Any], tasks: Iterable[Any]) -> Iterator[Iterable[Any]]:
         """Results as they come. Leaving the block drops the tasks that are not done."""
-        results = self._pool(joblib.delayed(function)(task) for task in tasks)
+        results: Any = []
+        remote = runs_on_cluster()
+        if remote:  # joblib would count the cluster's threads, and with one would do the work here
+            self._backend.effective_n_jobs = lambda _: self.jobs
         try:
+            results = self._pool(joblib.delayed(function)(task) for task in tasks)
             yield results
         except Exception as error:
-            if not isinstance(error, BrokenExecutor | CancelledError) and not runs_on_cluster():
+            if not isinstance(error, BrokenExecutor | CancelledError) and not remote:
                 raise
             cause = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
             raise WorkersLost(f"a worker died, or the cluster was lost ({cause})") from error
         finally:
+            if remote:
+                del self._backend.effective_n_jobs
             if not isinstance(results, list):
                 with warnings.catch_warnings(action="ignore"):  # joblib lists what was dropped
                     results.close()

@@ -1,6 +1,6 @@
 """`scores` and `recover`: from one relation to its classes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -18,7 +18,7 @@ from unflip.model.partitions import renumber
 from unflip.parallel import Team, count_jobs
 from unflip.relations import scoring
 from unflip.relations.blocks import check_entries
-from unflip.relations.inputs import is_sparse
+from unflip.relations.inputs import is_instance, is_sparse
 from unflip.relations.relation import Relation
 
 if TYPE_CHECKING:
@@ -83,7 +83,14 @@ class Recovery:
         return scoring.dense_rows(*_scoring_work(self._relation, None), self.thresholds)
 
     def errors(self, truth: Any) -> dict[str, float]:
-        """`misclassification` and `pair_error` against known classes, as a sweep counts them."""
+        """`misclassification` and `pair_error` against known classes, as a sweep counts them.
+
+        `truth` lists the classes in the items' order, or is a mapping or a pandas series by item.
+        """
+        if isinstance(truth, Mapping) or is_instance(truth, "pandas", "Series"):
+            if missing := [item for item in self.items if item not in truth]:
+                raise ValueError(f"the truth has no class for the item {missing[0]!r}")
+            truth = [truth[item] for item in self.items]
         truth, n = np.asarray(truth), self.labels.size
         if truth.shape != (n,):
             raise ValueError(f"the truth must have one label for each of {n} items")
@@ -162,6 +169,8 @@ def recover(
     chosen = find_method(method)
     seed, effort = whole_number("seed", seed, 0, 2**128), positive_number("effort", effort)
     epsilon = None if epsilon is None else positive_number("epsilon", epsilon)
+    if classes is not None and "classes" not in chosen.told:
+        raise ValueError(f"{chosen.name} cannot be told the number of classes; spectral can")
     jobs = None if jobs is None else count_jobs(jobs)
     named = as_relation(relation, storage, threshold, symmetrize)
     stored, thresholds, rule = named.relation, None, None

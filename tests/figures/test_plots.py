@@ -48,7 +48,7 @@ def test_against_p_and_as_a_heat_map():
     }
     ax = unflip.plot(rows, Figure().add_subplot(), heatmap=True)
     assert "critical p = 0.300" in legend(ax)
-    assert ax.collections[0].get_array()[2].tolist() == [1, 1]
+    assert ax.collections[1].get_array()[2].tolist() == [1, 1]
 
 
 def test_a_curve_stays_whole_when_rounding_changes_epsilon():

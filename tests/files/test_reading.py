@@ -13,6 +13,7 @@ from scipy import sparse
 
 import unflip
 from helpers import classes_of, matrices
+from unflip.files.labels import read_labels
 
 
 @pytest.fixture
@@ -64,8 +65,18 @@ MTX = "%%MatrixMarket matrix coordinate integer symmetric\n3 3 4\n1 1 1\n2 1 1\n
         ("1\n1 1\n0 0 1\n0 0 1 1\n", {"1|2", "3|4"}),
         ("1 1 0 0\n1 0 0\n1 1\n1\n", {"1|2", "3|4"}),
         ("1\n", {"1"}),
+        ("source,target\nann,bob\nsource,target\ndan,eve\n", {"ann|bob", "dan|eve"}),
+        (",,1,2\n,,3,4\n,,5,6\n", {"1|2", "3|4", "5|6"}),
+        (",,,\n,,a,b\n,a,1,1\n,b,1,1\n", {"a|b"}),
+        ("0,1\nann,bob\ncat,dan\n", {"ann|bob", "cat|dan"}),
+        (",,0\nann,ann,1\nann,bob,1\nbob,cat,0\n", {"ann|bob", "cat"}),
+        ('"V1" "V2"\n"1" 1 2\n"2" 1 3\n"3" 2 3\n"4" 4 5\n', {"1|2|3", "4|5"}),
+        ("node1,node2\nnode101,node102\n", {"node101|node102"}),
+        ("id,id\n1,2\n", {"1|2"}),
+        ("a b {}\nc d {}\n", {"a|b", "c|d"}),
+        (",a,b,c\na,1,NA,NA\nb,1,1,NA\nc,0,0,1\n", {"a|b", "c"}),
         ("Smith; J,r1\nLee; A,r2\nr1,r1\n", {"Smith; J|r1", "Lee; A|r2"}),
-        ("Smith, J;r1\nLee, A;r2\n", {"Smith, J|r1", "Lee, A|r2"}),
+        ("Smith, J;r1\nLee, A;r2\nr1;r1\n", {"Smith, J|r1", "Lee, A|r2"}),
         ("A12,7\n8,9\n3,4\n", {"7|A12", "8|9", "3|4"}),
         ("ann,1\nbob,2\n", {"1|ann", "2|bob"}),
         ("source,target,type\na,b,0\nb,c,1\n", {"a", "b|c"}),
@@ -142,6 +153,11 @@ def saved(save, value):
     ("content", "cause"),
     [
         ("", "no rows"),
+        ("(1, 2)\n(2, 3)\n", "printed output"),
+        ("9 4\n1 2\n2 3\n1 3\n5 6\n", "may count the items and links"),
+        ("1\n1 1\n0 0 0\n0 0 0 1\n", "diagonal"),
+        ("gus,hal\nann,bob,1\nann,cat,1\n", "line 1"),
+        ("Survey, 2024\nPerson,Friend\nann,bob\nbob,cat\n", "--skip"),
         ("source,target\n", "no links"),
         (",a,b,c\na,1,NA,0\nb,1,1,0\nc,0,0,1\n", r"line 2 \(row a, column b\) is empty or NA"),
         (",a,b,c\na,1,1,0\nb,1,1,0\nc,,0,1\n", r"line 4 \(row c, column a\) is empty or NA"),
@@ -261,6 +277,25 @@ def test_frames_of_numbered_items():
     large = 2**60 + np.arange(2)
     mixed = pandas.DataFrame({"source": large, "target": large.astype(np.uint64) + 2})
     assert unflip.recover(mixed).sizes.tolist() == [2, 2]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [",0\n0,a\n1,b\n", "0,1\n0,a\n1,b\n", ",item,class\n0,1,b\n1,0,a\n", "class;item\nb;1\na;0\n"],
+)
+def test_known_classes_as_pandas_writes_them(tmp_path, text):
+    (tmp_path / "truth.csv").write_text(text)
+    assert read_labels(tmp_path / "truth.csv", range(2))[0].tolist() == ["a", "b"]
+
+
+def test_known_classes_go_by_name():
+    found = unflip.recover(networkx.Graph(["ab", "cd"]))
+    truth = {"c": 0, "a": 1, "d": 0, "b": 1}
+    assert (
+        found.errors(truth)
+        == found.errors(pandas.Series(truth))
+        == {"misclassification": 0, "pair_error": 0}
+    )
 
 
 def test_graphs_and_frames():

@@ -84,6 +84,6 @@ def test_methods_that_share_a_name_never_share_results(tmp_path):
 def test_a_worker_that_dies_is_reported():
     with (
         joblib.parallel_config(backend="loky"),
-        pytest.raises(unflip.MethodError, match="worker died.*trial 0"),
+        pytest.raises(unflip.MethodError, match=r"worker died.*trial 0"),
     ):
         unflip.sweep(20, method=lambda relation: os._exit(1), trials=5, jobs=2)

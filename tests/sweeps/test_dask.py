@@ -10,13 +10,13 @@ from distributed import Client, LocalCluster
 import unflip
 from helpers import numbers
 
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
 GRID = {"n": [20, 33], "method": ["bernstein", "thesis"], "trials": 800_000, "failures": 400_000}
 
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+    with LocalCluster(n_workers=2, **LOOPBACK) as cluster, Client(cluster) as client:
         yield client
 
 
@@ -50,6 +50,14 @@ def test_parallel_config_reaches_the_cluster(client):
 
     with joblib.parallel_config(backend="dask"):
         assert unflip.sweep(20, 0, classes=2, method=right_elsewhere, trials=9)[0].failures == 0
+
+
+def test_one_worker_gets_the_work_and_reports_a_method_that_it_lacks(tmp_path, monkeypatch):
+    with LocalCluster(n_workers=1, **LOOPBACK) as cluster:
+        (tmp_path / "only_here.py").write_text("def labels(relation): return [0] * relation.n")
+        monkeypatch.syspath_prepend(tmp_path)
+        with pytest.raises(unflip.MethodError, match="No module named 'only_here'"):
+            unflip.sweep(20, method="only_here:labels", scheduler=cluster.scheduler_address)
 
 
 def test_an_unreachable_scheduler_is_named():

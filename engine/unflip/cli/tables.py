@@ -13,15 +13,26 @@ from unflip.sweeps.estimates import ERRORS, Result
 from unflip.sweeps.findings import format_power
 
 _MOST_ROWS = 200
+_LAYOUTS = (  # for ever narrower terminals
+    "{value:.3g} ({low:.3g}, {high:.3g})",
+    "{value:.3g}\n({low:.3g}, {high:.3g})",
+    "{value:.3g}\n({low:.3g},\n {high:.3g})",
+)
+_HEADINGS = {
+    "failure_rate": "failure\nrate",
+    "pair_error": "pair\nerror",
+    "misclassification": "misclassi-\nfication",
+    "conversion": "conver-\nsion",
+}
 
 
-def _estimate(row: Result, error: str, separator: str) -> str:
+def _estimate(row: Result, error: str, layout: str) -> str:
     value, low, high = row.estimate(error)
     if row.unreliable:
         return f"{value:.2g}? unreliable" if value else "unreliable"
     if not value:
         return f"< {format_power(math.log10(high))}"
-    return f"{value:.3g}{separator}({low:.3g}, {high:.3g})"
+    return layout.format(value=value, low=low, high=high)
 
 
 def _duration(seconds: float) -> str:
@@ -31,7 +42,7 @@ def _duration(seconds: float) -> str:
     return f"{seconds * scale:.3g} {unit}"
 
 
-def _columns(rows: Sequence[Result], separator: str) -> dict[str, list[str]]:
+def _columns(rows: Sequence[Result], layout: str) -> dict[str, list[str]]:
     plain = rows[0].estimator == "plain"
     columns = {"method": [row.method for row in rows], "n": [f"{row.n:,}" for row in rows]}
     if len({row.p_formula for row in rows}) > 1:
@@ -40,7 +51,7 @@ def _columns(rows: Sequence[Result], separator: str) -> dict[str, list[str]]:
         columns["ε"] = [f"{row.epsilon:.3g}" for row in rows]
     columns["trials" if plain else "runs"] = [f"{row.trials:,}" for row in rows]
     for error in reversed(ERRORS):
-        columns[error] = [_estimate(row, error, separator) for row in rows]
+        columns[error] = [_estimate(row, error, layout) for row in rows]
     if {row.method for row in rows} - {"bernstein", "thesis"}:
         columns["time"] = [_duration(row.seconds / row.trials) for row in rows]
     if any(row.conversion_seconds for row in rows):
@@ -56,8 +67,10 @@ def print_table(rows: Sequence[Result], file: TextIO) -> None:
     if not rows:
         return
     console, shown = Console(file=file), rows[:_MOST_ROWS]
-    for separator in (" ", "\n"):
-        columns = _columns(shown, separator)
+    for layout in _LAYOUTS:
+        columns = _columns(shown, layout)
+        if layout == _LAYOUTS[-1]:
+            columns = {_HEADINGS.get(name, name): cells for name, cells in columns.items()}
         width = sum(
             2 + max(map(len, "\n".join([name, *cells]).split("\n")))
             for name, cells in columns.items()

@@ -54,7 +54,8 @@ def _draw_graph(ax: Any, links: Array, truth: Array, title: str) -> None:
         ax.text(*place, str(item), fontsize=6.5, ha="center", va="center_baseline")
     ax.set(aspect="equal", title=title)
     ax.margins(0.06)
-    ax.axis("off")
+    ax.set(xticks=[], yticks=[], adjustable="datalim")
+    ax.spines[:].set_color("#cccccc")
 
 
 def draw_walk_through(truth: Array, noisy: Array, recovered: Array, scores: Array, out: Any) -> Any:
@@ -115,7 +116,7 @@ def draw_classes(relation: Relation, labels: Array, names: Sequence[Any], out: A
             ax.plot(*corners, color=COLOURS[1], lw=1.2, clip_on=False)
         start += size
     _name_ticks(ax, [names[item] for item in order[: _NUMBERED_ITEMS + 1]])
-    ax.set_title(f"{n:,} items in {sizes.size:,} classes")
+    ax.set_title(f"{n:,} items in {sizes.size:,} class{'es' * (sizes.size > 1)}")
     if out is not None:
         save_figure(figure, out)
     return figure

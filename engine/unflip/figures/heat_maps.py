@@ -3,13 +3,13 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.colors import LogNorm
+from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.patheffects import withStroke
 
 from unflip.arrays import Array
-from unflip.figures.lines import count_axis
 from unflip.figures.style import ERROR_NAMES
 from unflip.sweeps.curves import Curve, is_measured
+from unflip.sweeps.findings import format_power
 
 
 def _edges(centres: Array, logarithmic: bool, lone_step: float) -> Array:
@@ -40,13 +40,18 @@ def draw_heat_map(ax: Any, curve: Curve, error: str, scale: LogNorm, theory: boo
             values[at], bounds[at] = (value, np.nan) if value else (np.nan, high)
     logarithmic = ps[-1] > 30 * ps[0] > 0
     edges = _edges(ns, True, 1), _edges(ps, logarithmic, 0.02)
+    ax.set_facecolor("#d9d9d9")  # cells that were not run
+    ax.pcolormesh(*edges, bounds, cmap=ListedColormap(["white"]), rasterized=True)
     mesh = ax.pcolormesh(*edges, values, norm=scale, cmap="cividis", rasterized=True)
     ax.set(xscale="log", yscale="log" if logarithmic else "linear")
     ax.set(xlabel="number of items, n", ylabel="flip probability, p")
-    count_axis(ax.xaxis)
+    for axis, ticks in ((ax.xaxis, ns), (ax.yaxis, ps)):
+        ticks = ticks[:: 1 + ticks.size // (7 if axis is ax.xaxis else 12)]
+        axis.set_ticks(ticks, [f"{tick:.3g}" if tick < 1 else f"{tick:,}" for tick in ticks])
+        axis.set_ticks([], minor=True)
     if np.isfinite(bounds).any():
         down, across = np.nonzero(np.isfinite(bounds))
-        label = f"95% upper bound only, at most {np.nanmax(bounds):.2g}"
+        label = f"95% upper bound only, at most {format_power(np.log10(np.nanmax(bounds)))}"
         marks = {"ms": 4.5, "mfc": "white", "mec": "black", "mew": 0.4}
         ax.plot(ns[across], ps[down], "v", label=label, **marks)
     if theory and (critical := curve.critical_p()) is not None:
@@ -57,4 +62,5 @@ def draw_heat_map(ax: Any, curve: Curve, error: str, scale: LogNorm, theory: boo
         ax.legend(
             loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=2, frameon=False, fontsize=9
         )
-    ax.figure.colorbar(mesh, ax=ax, label=ERROR_NAMES[error])
+    if np.isfinite(values).any():
+        ax.figure.colorbar(mesh, ax=ax, label=ERROR_NAMES[error])

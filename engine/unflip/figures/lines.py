@@ -32,7 +32,7 @@ class _Drawing:
         self.ax, self.error = ax, error
         self.key: dict[str, str] = {}  # the kinds of mark that were used, with their labels
         self.heights: list[float] = []
-        self.lowest_bound = 0.0  # its log10
+        self.bounds: list[float] = []  # log10 of the proved bounds that were drawn
 
     def mark(self, kind: str, x: Any, y: Any, colour: str, **style: Any) -> None:
         if np.isfinite(y).any():
@@ -82,12 +82,13 @@ class _Drawing:
     def theory(self, curve: Curve, colour: str, genies: set[tuple[str, ...]]) -> None:
         places, bounds = bound_line(curve)
         self.mark("proved bound", places, 10 ** np.maximum(bounds, np.log10(_LOWEST)), colour)
-        if bounds.size and (lowest := bounds.min()) < self.lowest_bound:
-            place, self.lowest_bound = places[bounds.argmin()], lowest
-            where = f"n = {place:,.0f}" if curve.x == "n" else f"p = {place:g}"
-            self.key["proved bound"] = (
-                f"proved bound on bernstein\n({format_power(lowest)} at {where})"
-            )
+        self.bounds += bounds.tolist()
+        if bounds.size:  # its value is quoted where it is the only one, as it may be off the axes
+            row = curve.rows[-1 if curve.x == "n" else 0]
+            where = f"n = {row.n:,}" if curve.x == "n" else f"p = {row.p:g}"
+            value = f"\n({format_power(row.log10_failure_bound or 0)} at {where})"
+            alone = len(self.bounds) == bounds.size
+            self.key["proved bound"] = "proved bound on bernstein" + value * alone
         instances = (curve.parts["n"], curve.parts["p"], curve.parts["sizes"])
         if self.error == "misclassification" and instances not in genies:
             genies.add(instances)
@@ -98,7 +99,7 @@ class _Drawing:
             self.key["critical p"] = "critical p"
 
 
-def count_axis(axis: Any) -> None:
+def _count_axis(axis: Any) -> None:
     """Readable ticks on a logarithmic axis of n, also when it spans less than a decade or two."""
     low, high = axis.get_view_interval()
     if high < 60 * low:
@@ -121,14 +122,15 @@ def draw_lines(ax: Any, curves: Sequence[Curve], error: str, theory: bool) -> st
         if theory:
             drawing.theory(curve, colour, genies)
     bottom = min(drawing.heights, default=1.0)
-    if drawing.lowest_bound:
-        bottom = min(bottom, max(10**drawing.lowest_bound, bottom * _ROOM_FOR_BOUND))
+    floor = bottom * _ROOM_FOR_BOUND
+    if drawing.bounds and 10 ** max(drawing.bounds) > floor:
+        bottom = min(bottom, max(10 ** min(drawing.bounds), floor))
     bottom = min(max(bottom, _LOWEST * 1e20), 0.1)
     ax.set_ylim(bottom**1.04 / 1.5, 1.2 / bottom**0.03)
     if x == "n":
         if min(places) == max(places):
             ax.set_xlim(places[0] / 3, places[0] * 3)
-        count_axis(ax.xaxis)
+        _count_axis(ax.xaxis)
     ax.set_xlabel("number of items, n" if x == "n" else "flip probability, p")
     ax.set_ylabel(ERROR_NAMES[error])
     ax.grid(color="#e6e6e6", lw=0.6)

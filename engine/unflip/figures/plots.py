@@ -10,19 +10,10 @@ from unflip.figures.style import literal, new_figure, save_figure
 from unflip.model.parameters import one_of
 from unflip.sweeps.curves import choose_axis, group_curves
 from unflip.sweeps.estimates import ERRORS, Result
-from unflip.sweeps.results import load_results
+from unflip.sweeps.results import gather_results
 
 _MOST_PANELS = 12
 _PANELS_ACROSS = 3
-
-
-def _gather(rows: Any) -> list[Result]:
-    gathered = []
-    for each in [rows] if isinstance(rows, str | os.PathLike | Result) else rows:
-        gathered += [each] if isinstance(each, Result) else load_results(each)
-    if not gathered:
-        raise ValueError("there are no results to plot")
-    return gathered
 
 
 def _heat_maps(rows: list[Result], error: str, theory: bool, ax: Any, for_file: bool) -> Any:
@@ -61,9 +52,11 @@ def plot(
     genie's exact error where they apply. `out` saves the figure as PNG, SVG or PDF.
     """
     error = one_of("error", error, ERRORS)
+    if ax is not None and not hasattr(ax, "figure"):
+        raise ValueError(f"ax must be matplotlib axes, not {ax!r}: give a file's name as out=")
     if out is not None:
         figure_path(out)
-    results = _gather(rows)
+    results = gather_results(rows)
     if heatmap:
         ax = _heat_maps(results, error, theory, ax, out is not None)
         if title is not None:

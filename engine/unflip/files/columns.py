@@ -58,13 +58,27 @@ def drop_titles(table: Table, options: Options) -> list[Row]:
         fits = len(cells) == width and (len(filled) > 1 or not cells[0])
         is_prose = table.delimiter == " " or " " in "".join(cells)
         above_header = is_prose and named and index < named[0]
-        short_header = len(cells) == width - 1 and named_ends(cells)
+        numbered = [row.cells[0] for row in rows[index + 1 : index + 3]] == [
+            "1",
+            "2",
+        ]  # as R writes
+        short_header = 1 < len(cells) == width - 1 and (
+            named_ends(cells) or (numbered and '"' in table.text)
+        )
         is_link = cells[0] in items - {""} or all(map(_is_number, filled))
-        if is_link or short_header or (fits and not above_header):
+        if (
+            is_link
+            or short_header
+            or (len(filled) > 1 and not is_prose)
+            or (fits and not above_header)
+        ):
             break
         count += 1
     if count:
-        options.notes.append(f"the text above line {rows[count].line} is skipped as a title")
+        title = " / ".join(" ".join(filter(None, row.cells)) for row in rows[:count])
+        options.notes.append(
+            f"{title[:100]!r}, above line {rows[count].line}, is skipped as a title"
+        )
     return rows[count:]
 
 
@@ -73,9 +87,10 @@ def is_known_header(row: Row, body: Sequence[Row]) -> bool:
     ends = named_ends(row.cells)
     if ends is None:
         return False
-    seen = {cell for other in body for cell in other.cells}
-    shapes = {_shape(cell) for cell in seen}
-    return not any(row.cells[end] in seen or _shape(row.cells[end]) in shapes for end in ends)
+    seen = {cell for other in body if other.cells != row.cells for cell in other.cells}
+    kinds = {(_shape(cell), len(cell)) for cell in seen}  # id1 and id2 may be items beside id3
+    names = [row.cells[end] for end in ends]
+    return not any(name in seen or (_shape(name), len(name)) in kinds for name in names)
 
 
 def _shape(name: str) -> str:
@@ -92,17 +107,25 @@ def has_header(rows: Sequence[Row], recurs: Callable[[str], bool], options: Opti
         return True
     if is_known_header(first, body) or (not first.cells[0] and len(first.cells) > 2):
         return True
+    names = [cell for row in body for cell in row.cells[:2]]
+    numbered = any(map(_is_number, names))
+    if body and len(first.cells) == len(body[-1].cells) - 1 and _is_number(body[0].cells[0]):
+        return not any(map(_is_number, first.cells))  # R leaves out the name of the row numbers
+    if first.cells in (["0", "1"], ["0", "1", "2"]) and body and not numbered:
+        return True  # pandas' names for columns that have none
+    if first.cells[:1] == first.cells[1:2] and re.fullmatch(_THING, plain_word(first.cells[0])):
+        return True
     for column, cell in enumerate(first.cells if body else []):
         below = [row.cells[column] for row in body if column < len(row.cells)]
         if column < 2 and cell and not _is_number(cell) and all(map(_is_number, below)):
             return not any(_is_number(end) or recurs(end) for end in first.cells[:2])
         if column > 1 and parse_value(cell) is None and None not in map(parse_value, below):
             return True
-    ends, names = first.cells[:2], [cell for row in body for cell in row.cells[:2]]
+    ends = first.cells[:2]
     has_value = len(first.cells) > 2 and any(
         parse_value(cell) is not None for cell in first.cells[2:] if cell
     )
-    if not body or has_value or any(map(_is_number, ends)) or any(map(recurs, ends)):
+    if not body or has_value or (numbered and any(map(_is_number, ends))) or any(map(recurs, ends)):
         return False
     if tuple(map(plain_word, ends)) in _SHORT_NAMES and not set(map(_shape, ends)) & set(
         map(_shape, names)
@@ -112,7 +135,7 @@ def has_header(rows: Sequence[Row], recurs: Callable[[str], bool], options: Opti
         return False
     raise ValueError(
         f"line {first.line}, {', '.join(first.cells[:3])}, may be a header or a link, as neither "
-        "name appears again: give --header or --no-header"
+        "name appears again: give --header or --no-header, or --skip for a title"
     )
 
 
@@ -124,6 +147,8 @@ def choose_columns(
     if options.columns is not None:
         return [_find_column(column, words, used) for column in options.columns]
     ends = (named_ends(names) if names else None) or [i for i in used if not names or words[i]][:2]
+    if names and not any(words[:2]) and len(used) == 3:  # a stacked frame names its values only
+        ends = list(used[:2])
     if len(ends) < 2:
         raise ValueError("an edge list needs two columns: if it has them, give --delimiter")
     rest = [i for i in used if i not in ends and not (names and words[i] in _COUNTERS)]

@@ -18,6 +18,7 @@ TITLE_ROWS = 10  # the most lines of text that may stand above a table
 _HEAD_ROWS = 200
 _HEAD_SIZE = 1 << 18
 _DECIMAL_COMMA = re.compile(r"(?<![^\s;|])[+-]?\d+,\d+([eE][+-]?\d+)?(?![^\s;|])")
+_PRINTED = re.compile(r"[(\[]+[^)\]]*,[^(\[]*[)\]]+,?|\[\d+,\].*")  # (1, 2) or [3,] 0 1
 _QUOTED = r'("[^"\n]*")'
 
 Item = TypeVar("Item")
@@ -41,6 +42,11 @@ class Table:
         self.delimiter = options.delimiter or _find_delimiter(text)
         self.text = _tidy(text, self.delimiter)
         self.head = _first_few(self.rows(), lambda row: len(row.cells))
+        if margin := _margin(self.head):
+            self.text = re.sub(rf"(?m)^{re.escape(self.delimiter) * margin}", "", self.text)
+            self.head = [Row(line, cells[margin:]) for line, cells in self.head]
+        if self.head and _PRINTED.fullmatch(self.delimiter.join(self.head[-1].cells)):
+            raise ValueError(f"line {self.head[-1].line} looks like printed output: save it as CSV")
         self.width = _usual_width([row.cells for row in self.head])
         if options.comments is None:
             self._check_comments(comments)
@@ -95,6 +101,12 @@ def _blank_comments(text: str, marks: str) -> tuple[str, list[Row]]:
 def _split(line: str, delimiter: str) -> list[str]:
     line = line.replace("\t", " ").strip() if delimiter == " " else line.rstrip("\n")
     return next(csv.reader(io.StringIO(line), delimiter=delimiter, skipinitialspace=True), [])
+
+
+def _margin(rows: list[Row]) -> int:
+    """The empty columns left of a table. An upper triangle's staircase is not a margin."""
+    blanks = [next(index for index, cell in enumerate(row.cells) if cell) for row in rows]
+    return min(blanks) if blanks and blanks[-1] == min(blanks) else 0
 
 
 def _usual_width(rows: list[list[str]]) -> int:

@@ -1,5 +1,6 @@
 """Edge lists in delimited text, parsed by Arrow."""
 
+import functools
 import itertools
 import unicodedata
 from collections.abc import Callable, Sequence
@@ -12,7 +13,7 @@ from pyarrow import csv
 
 from unflip.arrays import Array
 from unflip.files.columns import choose_columns, drop_titles, has_header
-from unflip.files.delimited import Table
+from unflip.files.delimited import Row, Table
 from unflip.files.links import from_edges, parse_value
 from unflip.files.options import Options
 from unflip.model.partitions import renumber
@@ -24,8 +25,11 @@ _TENS = 10 ** np.arange(1, 10)
 class Columns:
     """A table's cells as text, from one line on."""
 
-    def __init__(self, table: Table, first_line: int, width: int) -> None:
-        self._table, self._first_line = table, first_line
+    def __init__(
+        self, table: Table, first_line: int, width: int, header: Sequence[str] = ()
+    ) -> None:
+        """Rows that repeat the `header`, as in files put end to end, are left out."""
+        self._table, self._first_line, self._header = table, first_line, list(header)
         names = [str(column) for column in range(width)]
         data = table.text.encode()
         start = _offset(data, first_line)
@@ -55,6 +59,9 @@ class Columns:
         if pc.min(pc.binary_length(parsed[0])).as_py() == 0:
             filled = sum(pc.binary_length(column).to_numpy() for column in parsed.columns) > 0
             parsed = parsed.filter(filled)
+        if len(header) == width and pc.index(parsed[width - 1], header[-1]).as_py() >= 0:
+            differs = [pc.not_equal(*each) for each in zip(parsed.columns, header, strict=True)]
+            parsed = parsed.filter(functools.reduce(pc.or_, differs))
         self.cells = parsed.columns
         if '"' in table.text and any(
             pc.any(pc.match_substring(each, "\n")).as_py() for each in self.cells
@@ -63,7 +70,8 @@ class Columns:
                 pass
 
     def _rows(self) -> Any:
-        return (row for row in self._table.rows() if row.line >= self._first_line)
+        rows = self._table.rows()
+        return (row for row in rows if row.line >= self._first_line and row.cells != self._header)
 
     def place(self, index: int) -> str:
         return f"on line {next(itertools.islice(self._rows(), index, None)).line}"
@@ -162,32 +170,41 @@ def _appears_again(table: Table, name: str) -> bool:
     return found > 1
 
 
+def _check_first_link(first: Row, pairs: Array, items: list[str], options: Options) -> None:
+    """A first row whose items have no other link may not be a link at all."""
+    if len(pairs) < 4 or any((pairs[1:] == end).any() for end in pairs[0]):
+        return
+    shown = ", ".join(first.cells[:3])
+    if items[pairs[0, 1]] == str(len(pairs) - 1):
+        raise ValueError(
+            f"line {first.line}, {shown}, may count the items and links: give --skip {first.line}, "
+            "or --no-header if it is a link"
+        )
+    if len(items) < len(pairs):
+        options.notes.append(
+            f"line {first.line}, {shown}, is read as a link; if not, give --header"
+        )
+
+
 def read_edge_list(table: Table, options: Options) -> NamedRelation:
-    rows = drop_titles(table, options)
-    names: Sequence[str] | None = None
+    rows, width = drop_titles(table, options), table.width
+    header: list[str] = []
+    names = None
     if has_header(rows, lambda name: _appears_again(table, name), options):
-        names, rows = rows[0].cells, rows[1:]
+        header, rows = rows[0].cells, rows[1:]
         if not rows:
             raise ValueError("it has a header and no links")
-        names = [""] * (len(names) == table.width - 1) + [
-            *names,
-            *[""] * table.width,
-        ]  # as R writes
-    columns = Columns(table, rows[0].line, table.width)
+        unnamed_first = [""] * (len(header) == width - 1)  # R's row numbers
+        names = (unnamed_first + header + [""] * width)[:width]
+    columns = Columns(table, rows[0].line, width, header if rows[0].cells != header else ())
     used = [i for i, each in enumerate(columns.cells) if pc.max(pc.binary_length(each)).as_py()]
-    first, second, *value = (
-        columns.cells[i]
-        for i in _within(choose_columns(names, used, rows[0].cells, options), table)
-    )
+    chosen = choose_columns(names, used, rows[0].cells, options)
+    first, second, *value = (columns.cells[column] for column in chosen)
     for end in (first, second):
         if (index := pc.index(pc.binary_length(end), 0).as_py()) >= 0:
             raise ValueError(f"the link {columns.place(index)} lacks an item's name")
     pairs, items = number_items(first, second, options.notes)
+    if not header and not value and options.header is None:
+        _check_first_link(rows[0], pairs, items, options)
     values = _values(value[0], columns.place) if value else None
     return from_edges(pairs, values, items, columns.place, options)
-
-
-def _within(chosen: list[int], table: Table) -> list[int]:
-    if max(chosen) >= table.width:
-        raise ValueError(f"the header has more names than the {table.width} columns below it")
-    return chosen

@@ -19,8 +19,8 @@ from unflip.relations.inputs import (
 
 Place = Callable[[int], str]  # says where the value with this index stands
 
-_WORDS = {
-    **dict.fromkeys(("true", "t", "yes", "y"), 1.0),
+_WORDS = {  # NetworkX writes {} for a link with no attributes
+    **dict.fromkeys(("true", "t", "yes", "y", "{}"), 1.0),
     **dict.fromkeys(("false", "f", "no", "n"), 0.0),
     **dict.fromkeys(("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"), math.nan),
 }

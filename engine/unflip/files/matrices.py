@@ -227,13 +227,19 @@ def read_matrix(table: Table, options: Options) -> NamedRelation | None:
 def _from_cells(matrix: Array, layout: _Layout, options: Options) -> NamedRelation:
     n, names = len(matrix), [line.first for line in layout.lines]
     items = names if layout.named_rows else layout.header or [str(x + 1) for x in range(n)]
-    blank, lower = matrix == _BLANK, np.tri(n, k=-1, dtype=bool)
+    blank, lower = (matrix == _BLANK) | np.isnan(matrix), np.tri(n, k=-1, dtype=bool)
+    is_triangle = n > 1 and (blank[lower].all() or blank[lower.T].all())
+    if is_triangle and not layout.header and np.unique(matrix.diagonal()).size > 1:
+        raise ValueError(
+            "the triangle's diagonal is not all 0 or all 1, so it may have been left out: "
+            "put it in, or put a header with every item's name above the triangle"
+        )
     for triangle in (lower, lower.T):
         if blank[triangle].all():
             matrix[triangle] = matrix.T[triangle]
             break
     order = match_columns(items, layout.header or items)
-    if order != list(range(n)) and (blank[lower].all() or blank[lower.T].all()):
+    if order != list(range(n)) and is_triangle:
         raise ValueError("a triangle must have its rows and columns in the same order")
     matrix = matrix[:, order]
     np.fill_diagonal(matrix, 0)

@@ -13,7 +13,7 @@ from unflip.files.columns import choose_columns, named_ends
 from unflip.files.links import from_edges, from_matrix
 from unflip.files.matrices import match_columns
 from unflip.files.options import Options
-from unflip.relations.inputs import NamedRelation, is_instance, is_sparse, store
+from unflip.relations.inputs import Asymmetry, NamedRelation, is_instance, is_sparse, store
 from unflip.relations.relation import Relation
 
 
@@ -114,5 +114,8 @@ def as_relation(
     if (threshold is not None or symmetrize is not None) and not isinstance(value, Relation):
         matrix = value if is_sparse(value) else np.asarray(value)
         return from_matrix(matrix, range(matrix.shape[0] if matrix.ndim else 0), options)
-    relation = store(value, storage)
+    try:
+        relation = store(value, storage)
+    except Asymmetry as error:
+        raise ValueError(f"{error}; recover takes symmetrize='either' or 'both'") from None
     return NamedRelation(relation, range(relation.n))

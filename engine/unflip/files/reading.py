@@ -99,6 +99,8 @@ def read(
     'either' or 'both', for pairs whose two directions disagree. The other options settle files
     that are ambiguous, and the error that such a file gets names the one to give.
     """
+    if not isinstance(path, str | os.PathLike):
+        raise ValueError(f"read takes a file's path, not a {type(path).__name__}")
     layout = (format, header, comments, delimiter, columns, skip)
     options = Options(*layout, threshold, symmetrize, encoding, storage)
     with naming(path):

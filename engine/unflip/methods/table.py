@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from unflip.arrays import Array
@@ -104,8 +105,21 @@ def _seed_only(function: Callable[[Any, object], Array], graph: Any, hints: Hint
     return function(graph, hints.seed)
 
 
-def _no_hints(function: Callable[[Relation], Any], relation: Relation, hints: Hints) -> Any:
-    return function(relation)
+class _Own:
+    """A user's callable. It travels as bytes and is loaded when called, so that a scheduler need
+    not import it, and a worker that cannot reports that as the method's error."""
+
+    def __init__(self, function: Callable[[Relation], Any] | bytes) -> None:
+        self._function = function
+
+    def __call__(self, relation: Relation, hints: Hints) -> Any:
+        if isinstance(self._function, bytes):  # made by `__reduce__`, never read from a file
+            self._function = cloudpickle.loads(self._function)
+        return self._function(relation)  # type: ignore[operator]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        packed = isinstance(self._function, bytes)
+        return _Own, (self._function if packed else cloudpickle.dumps(self._function),)
 
 
 METHODS = {
@@ -132,7 +146,7 @@ def own_method(name: str, function: Any) -> Method:
         raise ValueError(f"the method {name!r} is not callable")
     if not isinstance(name, str) or name in METHODS or not re.fullmatch(r"[^\s'](.*\S)?", name):
         raise ValueError(f"{name!r} cannot be the name of your own method")
-    return Method(name, partial(_no_hints, function), slowness=300)
+    return Method(name, _Own(function), slowness=300)
 
 
 def _name_for(function: Any) -> str:
@@ -140,8 +154,6 @@ def _name_for(function: Any) -> str:
     name = f"{getattr(function, '__module__', '')}:{getattr(function, '__qualname__', 'callable')}"
     if inspect.isfunction(function) and "<" not in name:
         return name
-    import cloudpickle
-
     try:
         content = cloudpickle.dumps(function)
     except Exception:  # then no saved result may pass for this method's

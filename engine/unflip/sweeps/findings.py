@@ -2,10 +2,11 @@
 
 import itertools
 import math
-from collections.abc import Iterable
+from typing import Any
 
 from unflip.sweeps.curves import Curve, choose_axis, group_curves, is_measured
 from unflip.sweeps.estimates import Result
+from unflip.sweeps.results import gather_results
 
 
 def format_power(log10: float) -> str:
@@ -65,9 +66,9 @@ def _theory(curve: Curve) -> str:
     return ""
 
 
-def summarize(rows: Iterable[Result]) -> list[str]:
+def summarize(rows: Any) -> list[str]:
     """For each curve: how the failure rate was seen to change, and what theory adds."""
-    rows, lines = list(rows), []
+    rows, lines = gather_results(rows), []
     for curve in group_curves(rows, choose_axis(rows)):
         seen = [row for row in curve.rows if is_measured(row)]
         outward = curve.rows[:: -1 if curve.x == "n" else 1]  # from the easiest cell

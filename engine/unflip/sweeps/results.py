@@ -152,3 +152,16 @@ def load_results(path: str | os.PathLike[str]) -> list[Result]:
     path = Path(path)
     saved = parse_results(read_text(path), path)[1]
     return [make_result(row.cell, row.totals, row.stream) for row in saved]
+
+
+def gather_results(rows: Any) -> list[Result]:
+    """Results from a `Result`, a file's path, or any mix of them."""
+    single = isinstance(rows, str | os.PathLike | Result)
+    if not single and (not isinstance(rows, Iterable) or hasattr(rows, "columns")):
+        raise ValueError(f"give the rows of a sweep or a results file, not a {type(rows).__name__}")
+    gathered = []
+    for each in [rows] if single else rows:
+        gathered += [each] if isinstance(each, Result) else load_results(each)
+    if not gathered:
+        raise ValueError("there are no results")
+    return gathered

@@ -60,7 +60,7 @@ def _run_phase(
     runs: Sequence[Run], lanes: int, threads: int, watch: Watch, seconds: float | None
 ) -> None:
     in_python = not all(method.cuts for method in runs[0].track.batch.methods)
-    work = sum(run.trials_left * run.track.seconds for run in runs)
+    work = sum(run.trials_left * run.trial_seconds for run in runs)
     workers = Workers(lanes, in_python, min(work, seconds or work) < _WORTH_PROCESSES_SECONDS)
     schedule, stop, start = Schedule(runs, lanes, seconds), watch.stop, monotonic()
 
@@ -89,7 +89,6 @@ def _run_all(runs: Sequence[Run], jobs: Any, watch: Watch, seconds: float | None
     phases: dict[int, list[Run]] = {}
     for run in runs:
         if run.trials_left:
-            # joblib would run a single job here instead of sending it to the cluster.
             lanes = max(jobs, 2) if remote else count_lanes(run, jobs, memory)
             phases.setdefault(lanes, []).append(run)
             if not remote:

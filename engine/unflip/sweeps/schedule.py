@@ -56,10 +56,12 @@ class Run:
             self.cells[method.name] = Progress(cell, track.stopping, totals, totals.trials, done)
         self.timed_trials, self.timed_seconds = 0, 0.0  # what has come back
         self.spent = sum(each.totals.seconds for each in self.cells.values())  # and what is out
+        before = [each.totals for each in self.cells.values() if each.totals.trials]
+        self._guess = max(sum(each.seconds / each.trials for each in before), track.seconds)
 
     @property
     def trial_seconds(self) -> float:
-        return self.timed_seconds / self.timed_trials if self.timed_trials else self.track.seconds
+        return self.timed_seconds / self.timed_trials if self.timed_trials else self._guess
 
     @property
     def trials_left(self) -> int:

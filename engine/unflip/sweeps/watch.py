@@ -95,7 +95,7 @@ class Watch:
         worked = sum(run.timed_seconds for run in self.runs)
         left = (total - done) * (elapsed / worked if worked else 1)
         left = left if self._end is None else min(left, max(self._end - time.monotonic(), 0))
-        return elapsed / (elapsed + left), left
+        return done / total if self._end is None else elapsed / (elapsed + left), left
 
     def _keep_watch(self, draw: Callable[[float, float], None] | None) -> None:
         saved = drawn = time.monotonic()
