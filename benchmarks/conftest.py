@@ -1,10 +1,10 @@
 """Every case runs beside its baseline, and one table of ratios is printed at the end."""
 
-import os
 import time
-from pathlib import Path
 
 import pytest
+
+from helpers import public_data  # noqa: F401
 
 LINES = []
 
@@ -52,14 +52,6 @@ class Race:
 @pytest.fixture
 def race(benchmark, request):
     return Race(benchmark, request.node.name)
-
-
-@pytest.fixture
-def public_data():
-    folder = Path(os.environ.get("UNFLIP_DATA", Path(__file__).parents[2] / "shared" / "data"))
-    if not folder.is_dir():
-        pytest.skip("the public data sets are not here")
-    return folder
 
 
 def pytest_terminal_summary(terminalreporter):

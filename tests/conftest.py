@@ -1,9 +1,9 @@
 import os
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from helpers import public_data  # noqa: F401
 from unflip.cli.app import main
 
 os.environ.setdefault("MPLBACKEND", "Agg")
@@ -16,15 +16,6 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
-
-
-@pytest.fixture
-def public_data():
-    """Public data sets, which are not part of the project."""
-    folder = Path(os.environ.get("UNFLIP_DATA", Path(__file__).parents[2] / "shared" / "data"))
-    if not folder.is_dir():
-        pytest.skip("the public data sets are not here")
-    return folder
 
 
 @pytest.fixture

@@ -1,8 +1,11 @@
 """Inputs and shortcuts that several test files use."""
 
 import dataclasses
+import os
+from pathlib import Path
 
 import numpy as np
+import pytest
 from hypothesis import strategies as st
 
 import naive
@@ -13,6 +16,15 @@ from unflip.relations.relation import BlockRelation
 item_counts = st.one_of(st.integers(6, 40), st.sampled_from([63, 64, 65, 127, 128, 129]))
 flip_rates = st.one_of(st.sampled_from([0.0, 1e-4, 0.02, 1 / 3, 0.499]), st.floats(0, 0.49))
 seeds = st.integers(0, 2**32)
+
+
+@pytest.fixture
+def public_data():
+    """Public data sets, which are not part of the project."""
+    folder = Path(os.environ.get("UNFLIP_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("the public data sets are not here")
+    return folder
 
 
 @st.composite
