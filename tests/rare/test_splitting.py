@@ -66,6 +66,10 @@ def test_runs_resume_to_the_same_digits_and_stay_apart_from_plain_trials(tmp_pat
     assert unflip.load_results(out) == plain + resumed
 
 
+def test_precision_waits_for_enough_runs():
+    assert unflip.sweep(30, estimator="splitting", population=100, precision=5)[0].trials == 12
+
+
 def test_doubtful_cells_are_marked_and_claim_nothing():
     (row,) = unflip.sweep(30, 0, estimator="splitting", trials=4, population=20)
     assert "died out" in row.unreliable and row.estimate("failure_rate")[1:] == (0, 1)

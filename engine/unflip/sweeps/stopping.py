@@ -11,6 +11,7 @@ from unflip.sweeps.cells import Outcome, Totals
 from unflip.sweeps.estimates import doubt_about_runs
 
 _CHECKED_AT_ONCE = 256
+_RUNS_TO_JUDGE = 12  # fewer can agree by luck, and stopping then gives too short an interval
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Stopping:
         return np.maximum(rate - low, high - rate) <= self.precision * rate
 
     def _runs_suffice(self, runs: tuple[float, ...], fault: str) -> bool:
-        if self.precision is None or doubt_about_runs(runs, fault):
+        if self.precision is None or len(runs) < _RUNS_TO_JUDGE or doubt_about_runs(runs, fault):
             return False
         return bool(self._is_precise(math.fsum(runs) / len(runs), *runs_interval(runs)))
 
