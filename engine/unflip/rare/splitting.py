@@ -94,8 +94,10 @@ class _Descent:
         """Keep about half of the population, clone it and move the clones; or finish."""
         guides = np.maximum(self.population.guides, 0)
         values, counts = np.unique(guides, return_counts=True)
-        below = np.cumsum(counts)[:-1]  # ties go or stay together, which keeps the rate unbiased
-        pick = int(np.abs(np.log(2 * below / guides.size)).argmin()) if below.size else 0
+        # The level is the median, and all that tie with it go. A choice that looked further down,
+        # for a share nearer a half, would bias the rate upwards at every level.
+        below = np.cumsum(counts)[:-1]
+        pick = max(int(np.searchsorted(below, guides.size // 2, side="right")) - 1, 0)
         self.done = values[pick] == 0 or below.size == 0 or self.share < _RAREST
         if self.done:
             if values[0] > 0:
