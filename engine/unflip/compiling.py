@@ -29,6 +29,7 @@ CPU_FEATURES: str = (
     if numba.config.CPU_FEATURES is None
     else numba.config.CPU_FEATURES
 )
+HAS_VECTOR_POPCOUNT = "+avx512vpopcntdq" in CPU_FEATURES
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _INLINE = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
 _implementations: dict[Callable[..., Any], dict[type, Callable[..., Any]]] = {}

@@ -85,8 +85,7 @@ class _Drawing:
         self.bounds += bounds.tolist()
         if bounds.size:  # its value is quoted where it is the only one, as it may be off the axes
             row = curve.rows[-1 if curve.x == "n" else 0]
-            where = f"n = {row.n:,}" if curve.x == "n" else f"p = {row.p:g}"
-            value = f"\n({format_power(row.log10_failure_bound or 0)} at {where})"
+            value = f"\n({format_power(row.log10_failure_bound or 0)} at {curve.where(row)})"
             alone = len(self.bounds) == bounds.size
             self.key["proved bound"] = "proved bound on bernstein" + value * alone
         instances = (curve.parts["n"], curve.parts["p"], curve.parts["sizes"])

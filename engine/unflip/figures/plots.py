@@ -28,9 +28,10 @@ def _heat_maps(rows: list[Result], error: str, theory: bool, ax: Any, for_file: 
         panels = [figure.add_subplot(down, across, index + 1) for index in range(len(curves))]
     else:
         panels = [ax]
+    scale = colour_scale(curves, error)
     for panel, curve in zip(panels, curves, strict=True):
-        draw_heat_map(panel, curve, error, colour_scale(curves, error), theory)
-        panel.set_title(literal(", ".join(filter(None, curve.parts.values()))), fontsize=11)
+        draw_heat_map(panel, curve, error, scale, theory)
+        panel.set_title(literal(curve.name), fontsize=11)
     return panels[0]
 
 

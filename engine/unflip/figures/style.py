@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from unflip.figures.formats import figure_path
 from unflip.saving import replacing
 
-# Okabe and Ito's palette. Markers and dashes differ too, so that grey print is enough.
+# Okabe and Ito's palette. Markers differ too, so that grey print is enough.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = "osP^*hp<"
 GREY = "#555555"

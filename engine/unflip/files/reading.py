@@ -71,7 +71,6 @@ def _read_text(text: str, suffix: str, options: Options) -> NamedRelation:
     ):
         return standards.read_pace(text, options)
     table = Table(text, options)
-    del text
     if not table.head:
         raise ValueError("it has no rows")
     listed = kind == "edges" or options.columns is not None

@@ -6,7 +6,7 @@ depends on them. They are fitted to one AVX-512 core (benchmarks/test_storage.py
 
 from typing import Any
 
-from unflip.compiling import CPU_FEATURES
+from unflip.compiling import HAS_VECTOR_POPCOUNT
 from unflip.memory import available_bytes, require_memory
 from unflip.model.noise import most_flips, skips
 from unflip.model.parameters import Setting, one_of
@@ -17,7 +17,7 @@ from unflip.relations.packed_rows import packed_rows_bytes
 
 _FITS_ANYWHERE = 1 << 26
 STORAGES = ("auto", "dense", "sparse")
-_PRODUCT = 2e-13 if "+avx512vpopcntdq" in CPU_FEATURES else 9e-13
+_PRODUCT = 2e-13 if HAS_VECTOR_POPCOUNT else 9e-13
 
 
 def packed_seconds(n: int) -> float:

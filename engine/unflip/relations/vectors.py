@@ -10,16 +10,15 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from unflip.compiling import CPU_FEATURES, intrinsic
+from unflip.compiling import HAS_VECTOR_POPCOUNT, intrinsic
 from unflip.intrinsics import INT32, INT64, call_llvm
 
 LANES = 16
 _WORDS = ir.VectorType(INT32, LANES)
 _BYTES = ir.VectorType(ir.IntType(8), 4 * LANES)
 # Without a 32-bit vector popcount, counting in bytes and widening now and then is faster.
-_COUNTS_WORDS = "+avx512vpopcntdq" in CPU_FEATURES
 _WORDS_PER_BYTE_SUM = 31
-_ROWS_AT_ONCE = 16 if _COUNTS_WORDS else 2
+_ROWS_AT_ONCE = 16 if HAS_VECTOR_POPCOUNT else 2
 
 
 class _Memory:
@@ -78,8 +77,8 @@ def _count_common(
     builder: Any, rows: _Memory, lanes: list[Any], step: int, panel: _Memory, words: Any
 ) -> list[Any]:
     """popcount(row & each row of the panel), for rows that start at `lanes` and go by `step`."""
-    kind = _WORDS if _COUNTS_WORDS else _BYTES
-    run = words if _COUNTS_WORDS else INT64(_WORDS_PER_BYTE_SUM)
+    kind = _WORDS if HAS_VECTOR_POPCOUNT else _BYTES
+    run = words if HAS_VECTOR_POPCOUNT else INT64(_WORDS_PER_BYTE_SUM)
     totals = [cgutils.alloca_once_value(builder, _WORDS(None)) for _ in lanes]
     with cgutils.for_range_slice(builder, INT64(0), words, run) as (start, _):
         sums = [cgutils.alloca_once_value(builder, kind(None)) for _ in lanes]
@@ -94,7 +93,7 @@ def _count_common(
                 builder.store(builder.add(builder.load(partial), counts), partial)
         for total, partial in zip(totals, sums, strict=True):
             counts = builder.load(partial)
-            counts = counts if _COUNTS_WORDS else _widen(builder, counts)
+            counts = counts if HAS_VECTOR_POPCOUNT else _widen(builder, counts)
             builder.store(builder.add(builder.load(total), counts), total)
     return [builder.load(total) for total in totals]
 

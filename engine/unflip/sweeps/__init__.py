@@ -1,1 +1,1 @@
-"""Monte Carlo sweeps: cells, batches, stopping, rare events and the results file."""
+"""Monte Carlo sweeps: cells, batches, stopping and the results file."""

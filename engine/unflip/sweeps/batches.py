@@ -28,6 +28,11 @@ class Batch:
     threads: int = 1
     stop: threading.Event | None = None  # only for workers in this process
 
+    @property
+    def cuts_only(self) -> bool:
+        """Whether every method is a cut rule, so that no Python runs between trials."""
+        return all(method.cuts for method in self.methods)
+
 
 @dataclass(frozen=True)
 class Report:
@@ -78,7 +83,7 @@ def _run_comparison(batch: Batch, team: Team) -> list[Outcome]:
 def _run(batch: Batch, team: Team) -> list[Outcome]:
     if batch.splitting:
         return _run_splitting(batch, team)
-    if all(method.cuts for method in batch.methods):
+    if batch.cuts_only:
         return _run_cuts(batch, team)
     return _run_comparison(batch, team)
 
@@ -88,7 +93,7 @@ _warmed: set[tuple[str, str, bool, bool]] = set()
 
 def warm_up(batch: Batch) -> None:
     """Compile or load what a batch needs, on a tiny one, so that no cell is charged for it."""
-    mixed = not all(method.cuts for method in batch.methods)
+    mixed = not batch.cuts_only
     keys = {(method.name, batch.storage, bool(batch.splitting), mixed) for method in batch.methods}
     if keys <= _warmed:
         return

@@ -1,15 +1,19 @@
 """Rows of results, grouped into curves against n or p."""
 
 import contextlib
+import functools
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
+from unflip.analysis.limits import critical_p
 from unflip.model.formulas import evaluate
 from unflip.model.parameters import scale_sizes
 from unflip.sweeps.estimates import Result, parse_shares
+
+_critical_p = functools.lru_cache(critical_p)  # a grid has a curve for each n, with the same one
 
 
 @dataclass(frozen=True)
@@ -36,13 +40,19 @@ class Curve:
     def place(self, row: Result) -> float:
         return getattr(row, self.x)
 
+    @property
+    def name(self) -> str:
+        return ", ".join(filter(None, self.parts.values()))
+
+    def where(self, row: Result) -> str:
+        """A row's place, in words."""
+        return f"n = {row.n:,}" if self.x == "n" else f"p = {row.p:g}"
+
     def critical_p(self) -> float | None:
         """Where theory has one."""
         if self.method != "bernstein" or len(self.shares) < 2:
             return None
-        from unflip.analysis.limits import critical_p
-
-        return critical_p(self.shares, self.epsilon)
+        return _critical_p(self.shares, self.epsilon)
 
 
 def _is_constant(formula: str) -> bool:

@@ -4,6 +4,7 @@ import itertools
 import math
 from typing import Any
 
+from unflip.analysis.limits import right_in_limit
 from unflip.sweeps.curves import Curve, choose_axis, group_curves, is_measured
 from unflip.sweeps.estimates import Result
 from unflip.sweeps.results import gather_results
@@ -19,21 +20,17 @@ def format_power(log10: float) -> str:
     return f"{mantissa * 10**exponent:.2g}" if exponent > -4 else f"{mantissa:.1f}e{exponent:03}"
 
 
-def _at(curve: Curve, row: Result) -> str:
-    return f"n = {row.n:,}" if curve.x == "n" else f"p = {row.p:g}"
-
-
 def _trend(curve: Curve, seen: list[Result]) -> str:
     """A change is claimed only between intervals that do not overlap."""
     first, last = seen[0], seen[-1]
-    start, end = (f"{row.failure_rate:.2g} at {_at(curve, row)}" for row in (first, last))
+    start, end = (f"{row.failure_rate:.2g} at {curve.where(row)}" for row in (first, last))
     if curve.place(first) == curve.place(last):
         return f"The failure rate is {end}."
     if all(row.failures == row.trials for row in curve.rows):
-        return f"Every trial failed from {_at(curve, first)} to {_at(curve, last)}."
+        return f"Every trial failed from {curve.where(first)} to {curve.where(last)}."
     lowest = min(seen, key=lambda row: row.failure_rate_high)
     if lowest.failure_rate_high < min(first.failure_rate_low, last.failure_rate_low):
-        dip = f"{lowest.failure_rate:.2g} at {_at(curve, lowest)}"
+        dip = f"{lowest.failure_rate:.2g} at {curve.where(lowest)}"
         return f"The failure rate fell from {start} to {dip}, then rose to {end}."
     if last.failure_rate_high < first.failure_rate_low:
         return f"The failure rate fell from {start} to {end}."
@@ -43,7 +40,7 @@ def _trend(curve: Curve, seen: list[Result]) -> str:
 
 
 def _unseen(curve: Curve, clean: list[Result]) -> str:
-    first, last = _at(curve, clean[0]), _at(curve, clean[-1])
+    first, last = curve.where(clean[0]), curve.where(clean[-1])
     highs = [format_power(math.log10(row.failure_rate_high)) for row in clean]
     if first == last:
         return f"No trial failed at {first} (rate under {highs[0]})."
@@ -55,14 +52,12 @@ def _theory(curve: Curve) -> str:
     if critical is not None and curve.x == "p":
         return f"As n grows, the error goes to zero for p below {critical:.3f}."
     if critical is not None and last.p > critical:
-        from unflip.analysis.limits import right_in_limit
-
         smallest = min(curve.shares) / sum(curve.shares)
         if not right_in_limit(curve.shares, curve.epsilon or smallest, last.p):
             return f"p is past the critical value, {critical:.3f}: the error will not fall to zero."
     if curve.x == "n" and last.log10_failure_bound:
         bound = format_power(last.log10_failure_bound)
-        return f"At {_at(curve, last)} the rate is proved to be at most {bound}."
+        return f"At {curve.where(last)} the rate is proved to be at most {bound}."
     return ""
 
 
@@ -75,7 +70,7 @@ def summarize(rows: Any) -> list[str]:
         unmeasured = itertools.takewhile(lambda row: not is_measured(row), outward)
         clean = sorted((row for row in unmeasured if row.failures == 0), key=curve.place)
         doubts = [
-            f"{_at(curve, row)} is unreliable: {row.unreliable}."
+            f"{curve.where(row)} is unreliable: {row.unreliable}."
             for row in curve.rows
             if row.unreliable
         ]
@@ -85,6 +80,5 @@ def summarize(rows: Any) -> list[str]:
             *doubts,
             _theory(curve),
         ]
-        name = ", ".join(filter(None, curve.parts.values()))
-        lines.append(f"{name}: {' '.join(str(text) for text in sentences if text)}")
+        lines.append(f"{curve.name}: {' '.join(str(text) for text in sentences if text)}")
     return lines

@@ -50,7 +50,7 @@ def count_lanes(run: Run, jobs: int, memory: float) -> int:
     """How many trials run side by side. Cores beyond that share the rows of each trial."""
     batch = run.track.batch
     lanes = min(jobs, max(1, int(0.9 * memory / run.track.bytes)))
-    shares_rows = not batch.splitting and all(method.cuts for method in batch.methods)
+    shares_rows = not batch.splitting and batch.cuts_only
     if shares_rows and run.track.seconds > WORTH_SHARING_SECONDS:
         lanes = min(lanes, run.trials_left)
     return lanes
@@ -59,7 +59,7 @@ def count_lanes(run: Run, jobs: int, memory: float) -> int:
 def _run_phase(
     runs: Sequence[Run], lanes: int, threads: int, watch: Watch, seconds: float | None
 ) -> None:
-    in_python = not all(method.cuts for method in runs[0].track.batch.methods)
+    in_python = not runs[0].track.batch.cuts_only
     work = sum(run.trials_left * run.trial_seconds for run in runs)
     workers = Workers(lanes, in_python, min(work, seconds or work) < _WORTH_PROCESSES_SECONDS)
     schedule, stop, start = Schedule(runs, lanes, seconds), watch.stop, monotonic()

@@ -73,7 +73,7 @@ class Run:
         batch, stopping = self.track.batch, self.track.stopping
         places = sorted({each.planned for each in self.cells.values() if not each.done})
         first, end = places[0], min([*places[1:], stopping.trials])
-        if stopping.adaptive or not all(method.cuts for method in batch.methods):
+        if stopping.adaptive or not batch.cuts_only:
             # Feel the way where a rule may end the cell soon, or the speed is a rough guess.
             seconds = min(seconds, max(SHORTEST_BATCH, self.timed_seconds / 8))
         count = 1 if batch.splitting else int(min(seconds / self.trial_seconds + 1, _MOST_TRIALS))
