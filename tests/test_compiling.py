@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import unflip
 
 TESTS = Path(__file__).parent
@@ -43,7 +45,7 @@ def test_kernels_with_bounds_checks_on_a_plain_processor():
 
 def test_a_change_to_any_kernel_file_changes_the_cache(tmp_path):
     copy = shutil.copytree(Path(unflip.__file__).parent, tmp_path / "unflip")
-    script = "from unflip.compiling import cache_folder; print(cache_folder())"
+    script = "from unflip.kernel_cache import cache_folder; print(cache_folder())"
     environment = {"PYTHONPATH": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     before = python("-c", script, **environment)
     with open(copy / "intrinsics.py", "a") as file:
@@ -56,3 +58,30 @@ def test_kernels_run_with_no_folder_to_cache_in(tmp_path):
     script = "import unflip; print(unflip.failure_bound(100))"
     printed = python("-c", script, NUMBA_CACHE_DIR=str(tmp_path / "file/cache"))
     assert float(printed) == unflip.failure_bound(100)
+
+
+@pytest.mark.parametrize("damage", ["empty", "cut", "flipped", "folder"])
+def test_a_damaged_cache_is_passed_over(tmp_path, damage):
+    script = "import unflip; print(unflip.failure_bound(100))"
+    expected = python("-c", script, NUMBA_CACHE_DIR=str(tmp_path))
+    files = list(tmp_path.glob("*/*"))
+    assert files
+    for path in files:
+        data, half = path.read_bytes(), path.stat().st_size // 2
+        flipped = data[:half] + bytes(byte ^ 255 for byte in data[half : half + 64])
+        path.write_bytes(
+            {"cut": data[:half], "flipped": flipped + data[half + 64 :]}.get(damage, b"")
+        )
+        if damage == "folder":  # neither readable nor replaceable
+            path.unlink()
+            path.mkdir()
+    assert python("-c", script, NUMBA_CACHE_DIR=str(tmp_path)) == expected
+
+
+def test_kernels_need_neither_room_on_the_disk_nor_locks(tmp_path):
+    script = (
+        "import fcntl, resource as r; del fcntl.flock; r.setrlimit(r.RLIMIT_FSIZE, (9, 9));"
+        "import unflip; print(unflip.failure_bound(100))"
+    )
+    printed = python("-B", "-c", script, NUMBA_CACHE_DIR=str(tmp_path))
+    assert float(printed) == unflip.failure_bound(100) and not list(tmp_path.glob("*/*"))

@@ -1,23 +1,18 @@
-"""How kernels are compiled and cached.
+"""How kernels are compiled.
 
 Kernels are serial, release the GIL and never allocate: callers pass every array in. That lets
 them run without Numba's reference counts, which would cost more than a small row does.
 """
 
-import functools
-import hashlib
-import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from filelock import FileLock
 from llvmlite import binding
 from numba import extending, types
-from numba.core.compiler_lock import global_compiler_lock
-from platformdirs import user_cache_path
+
+from unflip.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -35,27 +30,6 @@ _INLINE = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
 _implementations: dict[Callable[..., Any], dict[type, Callable[..., Any]]] = {}
 
 
-@functools.cache
-def cache_folder() -> Path | None:
-    """The folder for this build's machine code, or None if it cannot be written.
-
-    Numba would miss a change to a callee in another file, or to bounds checking, so the
-    folder's name is a digest of every kernel file and of those settings.
-    """
-    build = (numba.__version__, numba.config.BOUNDSCHECK, numba.config.CPU_NAME, CPU_FEATURES)
-    digest = hashlib.sha256(repr(build).encode())
-    for path in sorted(Path(__file__).parent.rglob("*.py")):
-        source = path.read_bytes()
-        if b"from unflip.compiling import" in source:
-            digest.update(source)
-    folder = Path(numba.config.CACHE_DIR or user_cache_path("unflip")) / digest.hexdigest()[:16]
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError:
-        return None
-    return folder if os.access(folder, os.W_OK) else None
-
-
 def _dispatcher(function: Callable[..., Any], options: dict[str, Any]) -> Any:
     """A Numba function that is not compiled anew for each literal argument."""
     dispatcher = numba.njit(**options)(function)
@@ -69,22 +43,7 @@ def _dispatcher(function: Callable[..., Any], options: dict[str, Any]) -> Any:
 def kernel(function: Function) -> Function:
     """Compile on first use and cache on disk. Callable from Python and from other kernels."""
     dispatcher = _dispatcher(function, _OPTIONS)
-    folder = cache_folder()
-    if folder is None:
-        return dispatcher
-    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-    try:
-        dispatcher.enable_caching()
-    finally:
-        numba.config.CACHE_DIR = theirs
-    compile_unlocked = dispatcher.compile
-
-    def compile_locked(signature: Any) -> Any:
-        # Two processes that write one kernel's cache at once can corrupt it.
-        with global_compiler_lock, FileLock(folder / "compile.lock", is_singleton=True):
-            return compile_unlocked(signature)
-
-    dispatcher.compile = compile_locked
+    dispatcher._cache = KernelCache(function)
     return dispatcher
 
 

@@ -30,9 +30,17 @@ def container_headroom(
                 continue
 
 
+def _process_headroom() -> Iterator[int]:
+    """Bytes left under `ulimit -v` and `ulimit -d`, on systems that enforce them."""
+    process = psutil.Process()
+    for name, use in (("RLIMIT_AS", "vms"), ("RLIMIT_DATA", "data")):
+        if hasattr(psutil, name) and (limit := process.rlimit(getattr(psutil, name))[0]) >= 0:
+            yield max(limit - getattr(process.memory_info(), use), 0)
+
+
 def available_bytes() -> int:
     """The memory that this process can still take."""
-    return min([psutil.virtual_memory().available, *container_headroom()])
+    return min([psutil.virtual_memory().available, *container_headroom(), *_process_headroom()])
 
 
 def describe_bytes(count: float) -> str:

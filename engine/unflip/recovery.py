@@ -9,12 +9,12 @@ import numpy as np
 
 from unflip.analysis.errors import count_errors
 from unflip.arrays import Array
-from unflip.files.objects import as_relation
 from unflip.methods.cuts import cut_rule
 from unflip.methods.table import Hints, find_method
 from unflip.methods.thresholds import find_labels, find_thresholds
 from unflip.model.parameters import check_told, flip_rate, positive_number, whole_number
 from unflip.model.partitions import renumber
+from unflip.objects import as_relation
 from unflip.parallel import Team, count_jobs
 from unflip.relations import scoring
 from unflip.relations.blocks import check_entries
@@ -38,7 +38,6 @@ class Recovery:
     thresholds: Array | None
     items: Sequence[Any]
     _relation: Relation = field(repr=False)
-    _p: float | None  # the rate that `likelihood` was told
     _rule: Array | None
 
     @cached_property
@@ -62,13 +61,13 @@ class Recovery:
 
     @property
     def missed_rate(self) -> float:
-        """The share of pairs inside classes that have no link; p, if `likelihood` was told it."""
-        return self._fit.missed_rate if self._p is None else self._p
+        """The share of pairs inside classes that have no link."""
+        return self._fit.missed_rate
 
     @property
     def false_rate(self) -> float:
-        """The share of pairs across classes that have a link; p, if `likelihood` was told it."""
-        return self._fit.false_rate if self._p is None else self._p
+        """The share of pairs across classes that have a link."""
+        return self._fit.false_rate
 
     @property
     def evidence(self) -> float:
@@ -137,6 +136,7 @@ def scores(relation: Any, *, jobs: int | None = None, storage: str = "auto") -> 
 
 
 def _cut(relation: Relation, rule: Array, jobs: int | None) -> tuple[Array, Array]:
+    relation._check_hubs()
     rows, team, seconds = _scoring_work(relation, jobs)
     thresholds = np.empty((1, relation.n), np.int32)
     find_thresholds(rows, rule, team, seconds, thresholds)
@@ -188,5 +188,4 @@ def recover(
         converted = chosen.convert(stored) if chosen.convert else stored
         hints = Hints(seed, p=rate, classes=classes, effort=effort)
         labels = chosen.labels(converted, stored.n, hints)
-    fixed = rate if chosen.name == "likelihood" else None
-    return Recovery(chosen.name, renumber(labels), thresholds, named.items, stored, fixed, rule)
+    return Recovery(chosen.name, renumber(labels), thresholds, named.items, stored, rule)

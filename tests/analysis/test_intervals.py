@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 
 import unflip
@@ -28,3 +30,41 @@ def test_intervals_cover(stopping):
     for error in ERRORS:
         _, low, high = np.transpose([row.estimate(error) for row in rows])
         assert np.mean((low <= getattr(truth, error)) & (getattr(truth, error) <= high)) >= 0.93
+
+
+def test_a_thousand_failures_in_a_billion_trials():
+    assert binomial_interval(1000, 10**9) == pytest.approx((9.38973e-7, 1.063952e-6), rel=1e-6)
+
+
+@pytest.mark.parametrize("trials", [10**6, 10**9, 3 * 10**12, 10**15, 2**62])
+@pytest.mark.parametrize("failures", [1, 2, 17, 999, 1000, 1001, 10**4, 10**5])
+def test_few_failures_in_a_long_run_have_their_tail_mass(failures, trials):
+    low, high = map(float, binomial_interval(failures, trials))
+    counts = np.arange(failures + 1.0)
+
+    def at_most(rate):  # the binomial law, term by term
+        steps = np.log((trials - counts[:-1]) / counts[1:] * rate / (1 - rate))
+        return np.cumsum(np.exp(trials * np.log1p(-rate) + np.r_[0, np.cumsum(steps)]))
+
+    assert (1 - at_most(low)[-2], at_most(high)[-1]) == pytest.approx((0.025, 0.025), rel=1e-4)
+    assert mean_interval(failures, failures, 1, failures, trials, 0.1) == pytest.approx(
+        (low, high), rel=1e-5, abs=0
+    )
+
+
+@given(st.integers(1, 62), st.floats(0, 1), st.booleans())
+def test_every_interval_holds_its_estimate_and_has_the_normal_width(power, place, mirrored):
+    trials = 2**power
+    few = int((trials / 2) ** place)
+    failures = trials - few if mirrored else few
+    low, high = map(float, binomial_interval(failures, trials))
+    assert 0 <= low <= failures / trials <= high <= 1
+    if few > 10**6:
+        width = 2 * 1.959964 * (few * (1 - few / trials)) ** 0.5 / trials
+        assert high - low == pytest.approx(width, rel=1e-3, abs=4e-16 * high)
+
+
+def test_many_small_errors_give_an_interval_near_the_normal_one():
+    """The unseen trial must shrink as failures show what errors look like."""
+    low, high = mean_interval(1000 * 1e-3, 1000 * 1e-6, 1e-3, 1000, 10**6, 1e-3)
+    assert (low, high) == pytest.approx((0.939e-6, 1.064e-6), rel=2e-3)

@@ -113,11 +113,11 @@ def test_a_few_matched_pairs_survive_one_stray_link():
     assert found.flips == 1 and (found.sizes == 2).sum() == 20
 
 
-def test_p_fixes_both_rates():
+def test_the_rates_are_measured_even_when_p_is_told():
     instance = unflip.sample(300, 0.2)
     found = unflip.recover(instance.relation, p=0.25)
     assert found.errors(instance.labels)["misclassification"] == 0
-    assert found.missed_rate == found.false_rate == 0.25
+    assert (found.missed_rate, found.false_rate) == pytest.approx((0.2, 0.2), abs=0.01)
 
 
 def test_editing_reaches_the_pace_optima(public_data):
@@ -136,3 +136,20 @@ def test_likelihood_on_real_networks(public_data, name, least):
     named = unflip.read(public_data / f"networks/{name}.edges.csv")
     truth, _ = read_labels(public_data / f"networks/{name}.labels.csv", named.items)
     assert adjusted_rand_score(truth, unflip.recover(named).labels) > least
+
+
+def test_editing_does_not_depend_on_how_a_sort_breaks_ties(monkeypatch):
+    relation, argsort = unflip.sample(300, 0.004, classes=100).relation, np.argsort
+    expected = unflip.recover(relation, "editing", effort=0.01).labels
+
+    def last_first(values, kind=None):
+        return argsort(values, kind=kind) if kind else len(values) - 1 - argsort(values[::-1])
+
+    monkeypatch.setattr(np, "argsort", last_first)
+    assert np.array_equal(unflip.recover(relation, "editing", effort=0.01).labels, expected)
+
+
+def test_a_cut_rule_refuses_a_hub_at_once():
+    star = graph(10**5, [(0, leaf) for leaf in range(1, 10**5)])
+    with pytest.raises(ValueError, match="one item has 99,999 links"):
+        unflip.recover(star, "bernstein", p=0.01, epsilon=0.3)

@@ -1,5 +1,6 @@
 import math
 from collections import Counter
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from scipy import stats
 import naive
 import unflip
 from helpers import item_counts, seeds
+from unflip.model.formulas import evaluate
 from unflip.model.streams import fill_words, stream_key
 
 
@@ -120,3 +122,13 @@ def test_formulas(formula, value):
 def test_bad_parameters_name_their_cause(arguments, cause):
     with pytest.raises(ValueError, match=cause):
         unflip.sample(**{"n": 100, **arguments})
+
+
+def test_a_formula_has_the_same_bits_on_every_processor():
+    """The C library misses the nearest float for some of these, with or without FMA."""
+    for n in range(2, 1000):
+        p = Fraction(unflip.sample(n, "n^-0.75", classes=1).p)
+        below, above = ((p + Fraction(math.nextafter(p, end))) / 2 for end in (0, 1))
+        assert below**4 < Fraction(1, n**3) < above**4
+    assert evaluate("log10(n) + log2(8) + exp(0) + log(9, 3)", 1000) == 9
+    assert evaluate("log10(n)", 11) == pytest.approx(math.log10(11), rel=1e-15)

@@ -5,15 +5,41 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import betaincinv, stdtrit
+from scipy.special import betainc, betaincinv, ndtri, stdtrit
+
+from unflip.arrays import Array
 
 TAIL = 0.025
+_NORMAL_FROM = 1e11  # with both parameters past this, a beta law is normal to six digits
+
+
+def _bisect_beta(a: Array, b: Array, level: float) -> Array:
+    """Positive floats are ordered as their bits are. The answer is rounded outwards."""
+    low, high = (np.full(a.shape, end).view(np.int64) for end in (0.0, 1.0))
+    while (high - low > 1).any():
+        middle = (low + high) // 2
+        under = betainc(a, b, middle.view(float)) < level
+        low, high = np.where(under, middle, low), np.where(under, high, middle)
+    return (low if level < 0.5 else high).view(float)
+
+
+def beta_quantile(a: Any, b: Any, level: float) -> Any:
+    """For numbers or arrays. SciPy's inverse is far out for some large b, so it is checked."""
+    a, b = np.asarray(a, float), np.asarray(b, float)
+    normal = np.minimum(a, b) > _NORMAL_FROM
+    narrow_a, narrow_b = np.where(normal, 1, a), np.where(normal, 1, b)
+    x = np.asarray(betaincinv(narrow_a, narrow_b, level))
+    if (wrong := ~(abs(betainc(narrow_a, narrow_b, x) - level) < 1e-8)).any():
+        x[wrong] = _bisect_beta(narrow_a[wrong], narrow_b[wrong], level)
+    if normal.any():
+        x = np.where(normal, (a + ndtri(level) * np.sqrt(a * b / (a + b))) / (a + b), x)
+    return x
 
 
 def binomial_interval(failures: Any, trials: Any) -> tuple[Any, Any]:
     """The exact (Clopper-Pearson) interval, for numbers or arrays."""
-    low = betaincinv(np.maximum(failures, 1), trials - failures + 1, TAIL)
-    high = betaincinv(failures + 1, np.maximum(trials - failures, 1), 1 - TAIL)
+    low = beta_quantile(np.maximum(failures, 1), trials - failures + 1, TAIL)
+    high = beta_quantile(failures + 1, np.maximum(trials - failures, 1), 1 - TAIL)
     return low * (failures > 0), np.where(failures < trials, high, 1.0)
 
 
@@ -23,7 +49,7 @@ def _quantile(total: float, squares: float, count: int, top: float, level: float
     if mean <= 0 or mean >= 1:
         return top * min(mean, 1.0)
     weight = mean * (1 - mean) * (count + 1) / max(second - mean**2, 1e-9 * mean**2) - 1
-    return top * float(betaincinv(mean * weight, (1 - mean) * weight, level))
+    return top * float(beta_quantile(mean * weight, (1 - mean) * weight, level))
 
 
 def mean_interval(

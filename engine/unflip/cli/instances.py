@@ -1,15 +1,14 @@
 """`unflip sample` and `unflip explain`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import unflip
 from unflip.cli import values
-from unflip.cli.output import check_distinct, say
+from unflip.cli.output import check_distinct, file_or_none, is_stream, say, show, standard_output
 from unflip.cli.values import option
 from unflip.figures.formats import figure_path
-from unflip.saving import replacing, writable_path
+from unflip.saving import replacing, user_path, writable_path
 
 
 def _model(n: str, p: str, epsilon: str | None, sizes: str | None) -> dict[str, Any]:
@@ -43,25 +42,28 @@ def sample(
 ) -> None:
     """Write one noisy relation and its true classes, for other tools."""
     from unflip.files.labels import format_labels
+    from unflip.files.truths import claim_truth, truth_beside
     from unflip.files.writing import format_for, item_numbers, write_relation
 
-    kind = format_for(out, format)
-    if out is not None:
-        labels = labels or out.with_name(f"{Path(out.name.removesuffix('.gz')).stem}.labels.csv")
+    out, unnamed = file_or_none(out), labels is None
+    if out is None and is_stream(labels):
+        raise ValueError("the relation and its classes cannot both go to standard output")
+    kind, labels = format_for(out, format), labels or (out and truth_beside(out))
     check_distinct(out, labels)
-    for path in filter(None, (out, labels)):
+    for path in filter(None, (out, file_or_none(labels))):
         writable_path(path)
     model = _model(n, p, epsilon, sizes)
     instance = unflip.sample(**model, classes=classes, seed=seed, trial=trial, shuffle=shuffle)
-    if out is None:
-        write_relation(sys.stdout.buffer, instance.relation, kind)
-    else:
-        with replacing(out) as file:
-            write_relation(file, instance.relation, kind, out.name)
+    truth = format_labels(item_numbers(kind, instance.n), instance.labels)[0] if labels else b""
+    if out is not None and unnamed:
+        claim_truth(out, truth)
+    with standard_output() if out is None else replacing(out) as file:
+        write_relation(file, instance.relation, kind, out.name if out else "")
+    if out is not None:
         say(f"Wrote {out}: {instance.n:,} items and {instance.relation.links:,} links.")
     if labels is not None:
-        with replacing(labels) as file:
-            file.write(format_labels(item_numbers(kind, instance.n), instance.labels)[0])
+        with standard_output() if is_stream(labels) else replacing(user_path(labels)) as file:
+            file.write(truth)
         say(f"Wrote {labels}: the true classes.")
 
 
@@ -95,7 +97,7 @@ def explain(
     explanation = unflip.explain(
         **model, method=method, item=item, estimator=estimator, matrices=matrices
     )
-    print(explanation)
+    show(str(explanation))
     if plot is not None:
         explanation.plot(plot)
         say(f"Drew {plot}.")

@@ -1,25 +1,89 @@
 """Where a command's data and messages go."""
 
+import contextlib
+import io
+import itertools
 import os
 import sys
+from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO, TextIO
+
+from unflip.saving import same_file, user_path
+
+
+def is_stream(path: Path | str | None) -> bool:
+    """Whether this is '-', which stands for standard input or output."""
+    return str(path) == "-"
+
+
+def file_or_none(path: Path | None) -> Path | None:
+    """None for standard output."""
+    return None if path is None or is_stream(path) else user_path(path)
+
+
+def discard(stream: TextIO) -> None:
+    """Send what is left for a broken stream nowhere, so that Python does not try again at exit."""
+    with open(os.devnull, "wb") as nowhere, contextlib.suppress(OSError):
+        os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def say(message: str) -> None:
     """A message for the user, kept apart from the data."""
-    print(message, file=sys.stderr)
+    try:
+        print(message, file=sys.stderr, flush=True)
+    except OSError:
+        discard(sys.stderr)
+
+
+@contextlib.contextmanager
+def standard_output() -> Iterator[BinaryIO]:
+    """For data, as bytes. If the reader has left, as `head` does, the command goes on."""
+    try:
+        yield sys.stdout.buffer
+        sys.stdout.flush()
+    except OSError as error:
+        discard(sys.stdout)
+        if not isinstance(error, BrokenPipeError):
+            raise ValueError(f"cannot write standard output: {error.strerror or error}") from None
+
+
+def show(text: str) -> None:
+    """Text for people, on standard output and in its encoding."""
+    with standard_output():
+        print(text)
+
+
+@contextlib.contextmanager
+def running_methods(names: str) -> Iterator[None]:
+    """Let package.module:function name a module in the current folder, as `python -m` would.
+
+    Whatever a method prints, here or in a worker, goes to standard error.
+    """
+    if ":" in names:
+        sys.path.append(os.getcwd())
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(kept, 1)
+        os.close(kept)
 
 
 def check_distinct(*paths: Path | str | None) -> None:
     """Refuse to write over another file of the same command."""
-    named = [Path(path) for path in paths if path not in (None, "-")]
-    resolved = [path.resolve() for path in named]
-    for path in named:
-        if resolved.count(path.resolve()) > 1:
-            raise ValueError(f"{path} is named twice, and writing it would lose what it holds")
+    named = [path for path in paths if path is not None and not is_stream(path)]
+    for first, second in itertools.combinations(named, 2):
+        if same_file(first, second):
+            raise ValueError(f"{first} is named twice, and writing it would lose what it holds")
 
 
-def find_own_methods(names: str) -> None:
-    """Let package.module:function name a module in the current folder, as `python -m` would."""
-    if ":" in names:
-        sys.path.append(os.getcwd())
+def check_not_standard_input(out: Path) -> None:
+    """Refuse to write over the file that is being redirected or piped in."""
+    data = sys.stdin.buffer.read()
+    sys.stdin = io.TextIOWrapper(io.BytesIO(data))
+    if data and out.is_file() and out.stat().st_size == len(data) and out.read_bytes() == data:
+        raise ValueError(f"{out} is also the input, and writing it would lose what it holds")

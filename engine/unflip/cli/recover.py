@@ -1,6 +1,5 @@
 """`unflip recover`."""
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,7 +8,15 @@ import typer
 
 import unflip
 from unflip.cli import values
-from unflip.cli.output import check_distinct, find_own_methods, say
+from unflip.cli.output import (
+    check_distinct,
+    check_not_standard_input,
+    file_or_none,
+    is_stream,
+    running_methods,
+    say,
+    standard_output,
+)
 from unflip.cli.values import option
 from unflip.figures.formats import figure_path
 from unflip.saving import replacing, writable_path
@@ -116,12 +123,14 @@ def recover(
     from unflip.methods.table import find_method
 
     check_distinct(file, out, plot, truth)
-    if out is not None:
+    if (out := file_or_none(out)) is not None:
         writable_path(out)
+        if is_stream(file) or is_stream(truth):
+            check_not_standard_input(out)
     if plot is not None:
         figure_path(plot)
-    find_own_methods(method)
-    find_method(method)
+    with running_methods(method):
+        find_method(method)
     named = unflip.read(
         file,
         format,
@@ -139,7 +148,8 @@ def recover(
         say(f"Note: {note}.")
     known, others = (None, 0) if truth is None else read_labels(truth, named.items, encoding)
     told = {"p": p, "epsilon": values.number("epsilon", epsilon), "classes": classes}
-    found = unflip.recover(named, method, **told, effort=effort, seed=seed, jobs=jobs)
+    with running_methods(method):
+        found = unflip.recover(named, method, **told, effort=effort, seed=seed, jobs=jobs)
     text, guarded = format_labels(found.items, found.labels, raw_names)
     messages = list(_summary(found))
     if known is not None:
@@ -153,10 +163,6 @@ def recover(
         )
     if plot is not None:
         found.plot(plot)
-    if out is None:
-        sys.stdout.buffer.write(text)
-        sys.stdout.flush()
-    else:
-        with replacing(out) as target:
-            target.write(text)
+    with standard_output() if out is None else replacing(out) as target:
+        target.write(text)
     say("\n".join(messages))

@@ -9,7 +9,7 @@ import typer
 
 import unflip
 from unflip.cli import values
-from unflip.cli.output import check_distinct, find_own_methods, say
+from unflip.cli.output import check_distinct, running_methods, say
 from unflip.cli.values import option
 from unflip.figures.formats import figure_path
 
@@ -97,7 +97,8 @@ def sweep(
     if plot is not None:
         figure_path(plot)
     method = method or ("bernstein" if n else "bernstein,thesis")
-    find_own_methods(method)
+    with running_methods(method):
+        pass
     try:
         rows = unflip.sweep(
             values.item_counts(n),

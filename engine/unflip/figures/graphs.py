@@ -13,6 +13,7 @@ from unflip.relations.relation import Relation
 
 _NUMBERED_ITEMS = 60
 _PIXELS = 700
+_MOST_LINES = 3000  # more only make a solid patch, slowly
 _LINK: dict[str, Any] = {"color": "#b5b5b5", "lw": 0.6, "ls": "-"}
 _FALSE: dict[str, Any] = {"color": COLOURS[1], "lw": 1.5, "ls": "-"}
 _MISSED: dict[str, Any] = {"color": COLOURS[0], "lw": 1.5, "ls": (0, (2, 1.5))}
@@ -39,6 +40,9 @@ def _draw_graph(ax: Any, links: Array, truth: Array, title: str) -> None:
     kinds = (same & links & links.T, ~same & (links | links.T), same & ~(links & links.T))
     for pairs, style in zip(kinds, (_LINK, _FALSE, _MISSED), strict=True):
         ends = np.argwhere(np.triu(pairs, 1))
+        if len(ends) > _MOST_LINES:
+            ends = ends[np.random.default_rng(0).choice(len(ends), _MOST_LINES, replace=False)]
+            ax.set_xlabel(f"at most {_MOST_LINES:,} links of each kind are drawn", fontsize=8)
         alpha = min(1, max(0.05, (150 / max(len(ends), 1)) ** 0.7))
         ax.add_collection(LineCollection(list(places[ends]), alpha=alpha, **style))
     numbered = n <= _NUMBERED_ITEMS

@@ -37,11 +37,22 @@ def parse_value(text: str) -> float | None:
         return None
 
 
+def _reaches(values: Array, threshold: float) -> Array:
+    """values >= threshold, where the float32 that prints as 0.7 counts as 0.7, widened or not."""
+    links = values >= np.float64(threshold)
+    if values.dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            for narrow in (np.float32(threshold), values.dtype.type(threshold)):
+                if narrow < np.float64(threshold) == float(str(narrow)):
+                    links |= values == narrow
+    return links
+
+
 def to_links(values: Array, ignored: Any, place: Place, options: Options) -> Array:
     """Which values are links. `ignored` indexes those on the diagonal, which may be anything."""
     if values.dtype.kind not in "biuf":
         raise ValueError(f"values must be real numbers, and their type is {values.dtype}")
-    links = values == 1 if options.threshold is None else values >= options.threshold
+    links = values == 1 if options.threshold is None else _reaches(values, options.threshold)
     odd = ~links & (values != 0) if options.threshold is None else values != values
     odd[ignored] = False
     if not odd.any():
@@ -62,9 +73,11 @@ def _disagreement(first: Any, second: Any) -> ValueError:
     )
 
 
-def _symmetrized(matrix: Any, links: Any, items: Sequence[Any], options: Options) -> Any:
+def _symmetrized(
+    matrix: Any, links: Any, items: Sequence[Any], options: Options, triangles: bool
+) -> Any:
     rows, columns = matrix.nonzero()
-    if (upper := (rows <= columns).all()) or (rows >= columns).all():
+    if triangles and ((upper := (rows <= columns).all()) or (rows >= columns).all()):
         from scipy import sparse
 
         options.notes.append("one triangle of the matrix is wholly zero, so the other is mirrored")
@@ -82,13 +95,21 @@ def _symmetrized(matrix: Any, links: Any, items: Sequence[Any], options: Options
     return links + links.T
 
 
+def summed(matrix: Any) -> Any:
+    """A SciPy matrix with one entry for each cell. SciPy takes repeated entries to add up."""
+    matrix = matrix.tocsr(copy=True)
+    matrix.sum_duplicates()
+    return matrix
+
+
 def from_matrix(
     matrix: Any,
     items: Sequence[Any],
     options: Options,
     place: Callable[[int, int], str] | None = None,
+    triangles: bool = True,
 ) -> NamedRelation:
-    """A square array or sparse matrix of values: symmetric, or with one triangle wholly zero."""
+    """A square array or sparse matrix of values. With `triangles`, one may stand for both."""
     n = check_shape(matrix.shape)
     cell = place or (lambda x, y: f"row {items[x]}, column {items[y]}")
     if is_sparse(matrix):
@@ -105,7 +126,7 @@ def from_matrix(
     try:
         relation = store(links, options.storage)
     except Asymmetry:
-        relation = store(_symmetrized(matrix, links, items, options), options.storage)
+        relation = store(_symmetrized(matrix, links, items, options, triangles), options.storage)
     return NamedRelation(relation, items, tuple(options.notes))
 
 

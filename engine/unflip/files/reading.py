@@ -16,6 +16,7 @@ from unflip.files.matrices import read_matrix
 from unflip.files.options import Options
 from unflip.memory import require_memory
 from unflip.relations.inputs import NamedRelation
+from unflip.saving import user_path
 
 FilePath = str | os.PathLike[str]
 _BYTES_PER_BYTE = 8  # of memory, to read a text file
@@ -25,7 +26,7 @@ _HEAD = 1 << 16
 @contextlib.contextmanager
 def naming(path: FilePath) -> Iterator[None]:
     """Put the file's name in front of any complaint about it."""
-    name = "standard input" if path == "-" else path
+    name = "standard input" if str(path) == "-" else path
     try:
         yield
     except (OSError, EOFError, zlib.error) as error:
@@ -38,9 +39,11 @@ def naming(path: FilePath) -> Iterator[None]:
 
 def read_bytes(path: FilePath) -> bytes:
     """A file, or standard input for '-', unpacked if it is gzip."""
-    if path != "-":
-        require_memory(2 * Path(path).stat().st_size, "reading it")
-    data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
+    if str(path) == "-":
+        data = sys.stdin.buffer.read()
+    else:
+        require_memory(2 * user_path(path).stat().st_size, "reading it")
+        data = user_path(path).read_bytes()
     return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
 
 

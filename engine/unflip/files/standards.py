@@ -10,7 +10,7 @@ import numpy as np
 
 from unflip.files.delimited import Table
 from unflip.files.edge_lists import Columns, whole_numbers
-from unflip.files.links import from_edges, from_matrix
+from unflip.files.links import from_edges, from_matrix, summed
 from unflip.files.options import Options
 from unflip.memory import require_memory
 from unflip.relations.inputs import NamedRelation, check_shape
@@ -96,4 +96,4 @@ def read_npz(data: bytes, options: Options) -> NamedRelation:
         raise ValueError(f"it is not a whole .npz file: {error}") from None
     if hasattr(matrix, "check_format"):
         matrix.check_format()
-    return from_matrix(matrix, range(n), options)
+    return from_matrix(matrix if options.threshold is None else summed(matrix), range(n), options)

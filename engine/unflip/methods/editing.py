@@ -5,9 +5,10 @@ import math
 
 import numpy as np
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
+from scipy.sparse.csgraph import connected_components
 
 from unflip.arrays import Array
+from unflip.compiling import kernel
 from unflip.methods.search import FEWEST_FLIPS, Partition, Search
 from unflip.parallel import Team
 from unflip.relations.relation import Relation
@@ -27,11 +28,30 @@ def _descend(search: Search) -> Partition:
     return search.partition()
 
 
+@kernel
+def _breadth_first(indptr: Array, indices: Array, roots: Array, met: Array, order: Array) -> None:
+    """Each component from the first of `roots` that is in it."""
+    done = count = 0
+    for root in roots:
+        if not met[root]:
+            met[root], order[count] = True, root
+            count += 1
+        while done < count:
+            for y in indices[indptr[order[done]] : indptr[order[done] + 1]]:
+                if not met[y]:
+                    met[y], order[count] = True, y
+                    count += 1
+            done += 1
+
+
 def _first_order(relation: Relation) -> Array | None:
     """Breadth first where links are few: growing in that order is optimal on paths and cycles."""
     if 2 * relation.links > _SPARSE_DEGREE * relation.n:
         return None
-    return reverse_cuthill_mckee(relation.to_sparse(), symmetric_mode=True)[::-1].astype(np.int32)
+    (indptr, indices), order = relation._neighbours(), np.empty(relation.n, np.int32)
+    roots = np.argsort(np.diff(indptr), kind="stable")  # any other sort depends on the processor
+    _breadth_first(indptr, indices, roots, np.zeros(relation.n, bool), order)
+    return order
 
 
 def recombine(old: Partition, new: Partition) -> Array:
@@ -49,7 +69,8 @@ def _is_rigid(search: Search, best: Partition) -> bool:
     for _ in range(_CONFIRMATIONS):
         rigid = search.move_items(FEWEST_FLIPS, np.ones(1)) == 0
         if rigid:
-            search.grow(FEWEST_FLIPS, np.argsort(search.random(search.n)).astype(np.int32))
+            order = np.argsort(search.random(search.n), kind="stable")
+            search.grow(FEWEST_FLIPS, order.astype(np.int32))
         if not rigid or _descend(search).flips(search.links) != best.flips(search.links):
             return False
     return True

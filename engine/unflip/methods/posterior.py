@@ -8,6 +8,7 @@ from unflip.methods.moves import Weights
 from unflip.methods.search import Partition
 
 _RAREST = 1e-12  # a rate that is fixed at 0 counts as this
+_HUGE = 1e12
 
 
 class Fit(NamedTuple):
@@ -26,6 +27,8 @@ def _concentration(classes: int, n: int) -> tuple[float, float]:
 
     def height(log_alpha: float) -> float:
         alpha = math.exp(log_alpha)
+        if alpha > _HUGE:  # Stirling's series, as the two terms would cancel
+            return (classes - n) * log_alpha + n - (alpha + n - 0.5) * math.log1p(n / alpha)
         return classes * log_alpha + math.lgamma(alpha) - math.lgamma(alpha + n)
 
     low, high = -6.0, 2 * math.log(n) + 1

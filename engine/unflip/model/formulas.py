@@ -1,19 +1,58 @@
-"""Formulas in n, such as `2*log(n)/n`. They are parsed, never passed to `eval`."""
+"""Formulas in n, such as `2*log(n)/n`. They are parsed, never passed to `eval`.
+
+Instances depend on every bit of p, and the C library's last bit depends on the processor. So powers
+and logarithms are worked out in decimal, and rounded once.
+"""
 
 import ast
+import decimal
+import functools
 import math
 import operator
+from collections.abc import Callable
 
 from simpleeval import InvalidExpression, SimpleEval
 
 _LONGEST = 200
+_DIGITS = decimal.Context(prec=40)
+
+
+def _portable(
+    rough: Callable[..., float], exact: Callable[..., decimal.Decimal]
+) -> Callable[..., float]:
+    """`rough` decides what is an error, and the answers 0, 1 and infinity."""
+
+    @functools.lru_cache(maxsize=4096)
+    def function(*values: float) -> float:
+        if (value := rough(*values)) in (0, 1) or not math.isfinite(value):
+            return value
+        return float(exact(*map(decimal.Decimal, values)))
+
+    return function
+
+
+_ln = _portable(math.log, _DIGITS.ln)
+
+
+def _log(value: float, base: float | None = None) -> float:
+    return _ln(value) if base is None else _ln(value) / _ln(base)
+
+
+def _log10(value: float) -> float:
+    """From the binary exponent and log10(2) in two parts, with the roundings usual in C."""
+    power = math.frexp(value)[1] - 1
+    power += power < 0
+    rest = power * 3.694239077158931e-13 + 0.4342944819032518 * _ln(math.ldexp(value, -power))
+    return rest + power * 0.30102999566361177
+
+
 _FUNCTIONS = {
-    "log": math.log,
-    "ln": math.log,
-    "log2": math.log2,
-    "log10": math.log10,
+    "log": _log,
+    "ln": _log,
+    "log2": _portable(math.log2, lambda value: _DIGITS.divide(_DIGITS.ln(value), _DIGITS.ln(2))),
+    "log10": _log10,
     "sqrt": math.sqrt,
-    "exp": math.exp,
+    "exp": _portable(math.exp, _DIGITS.exp),
     "min": min,
     "max": max,
 }
@@ -22,7 +61,7 @@ _OPERATORS = {
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
     ast.Div: operator.truediv,
-    ast.Pow: math.pow,  # in floats, so that 9^9^9 overflows at once
+    ast.Pow: _portable(math.pow, _DIGITS.power),  # in floats, so that 9^9^9 overflows at once
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
 }

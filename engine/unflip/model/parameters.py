@@ -17,6 +17,7 @@ DEFAULT_EPSILON = 0.3
 MAX_ITEMS = 2**29  # items, and four keys for each, are indexed in 32 bits
 MAX_FIXED_CLASSES = 10**6
 MAX_COUNT = 2**62
+_LARGEST_NUMBER = 1e100
 
 
 def whole_number(name: str, value: Any, least: int, most: int = MAX_COUNT) -> int:
@@ -33,9 +34,11 @@ def whole_number(name: str, value: Any, least: int, most: int = MAX_COUNT) -> in
 
 
 def positive_number(name: str, value: Any) -> float:
-    """`value` as a finite float above zero."""
-    if not isinstance(value, numbers.Real) or not 0 < float(value) < math.inf:
+    """`value` as a float above zero, small enough that its square is one too."""
+    if not isinstance(value, numbers.Real) or value <= 0 or value != value:
         raise ValueError(f"{name} must be a number above 0, not {value!r}")
+    if not value <= _LARGEST_NUMBER:
+        raise ValueError(f"{name} is too large: it must be at most {_LARGEST_NUMBER:g}")
     return float(value)
 
 

@@ -160,8 +160,6 @@ def store(value: Any, storage: str = "auto") -> Relation:
     if is_sparse(value):
         return _from_sparse(value, storage)
     if not isinstance(value, Relation):
-        if np.ma.is_masked(value):
-            raise ValueError("the relation has masked cells: fill them with 0 or 1")
         value = _from_dense(np.asarray(value))
     if storage in ("auto", value.storage):
         return value

@@ -26,6 +26,9 @@ from unflip.relations.rows import Rows
 from unflip.relations.scoring import require_square
 from unflip.relations.votes import Votes, block_votes, packed_votes
 
+_HUB_SECONDS = 10
+_HUB_FACTOR = 20  # over the time that as many links would take if they were spread evenly
+
 
 class Relation(ABC):
     """A symmetric 0/1 relation on `n` items, with ones on the diagonal.
@@ -77,6 +80,10 @@ class Relation(ABC):
             np.flatnonzero((degrees == 0) & keep_unlinked).astype(np.int32),
         )
         return np.append(rows[upper], alone), np.append(indices[upper], alone)
+
+    def _check_hubs(self) -> None:
+        """Refuse a relation that a few items make far slower to score than its size suggests."""
+        return
 
     @abstractmethod
     def _packed(self) -> Array:
@@ -208,6 +215,16 @@ class BlockRelation(Relation):
 
     def _votes(self) -> Votes:
         return block_votes(self._blocks)
+
+    def _check_hubs(self) -> None:
+        entries = self._flips.nnz
+        even = costs.blocks_seconds(self.n, entries / 2, entries**2 / self.n)
+        if self._seconds > max(_HUB_SECONDS, _HUB_FACTOR * even):
+            raise ValueError(
+                f"one item has {np.diff(self._flips.indptr).max():,} links that fit no class. The "
+                "cut rules score every pair of its neighbours, which would take about "
+                f"{self._seconds:,.0f} s: leave out such hubs, or use the method likelihood"
+            )
 
     @cached_property
     def _seconds(self) -> float:

@@ -1,5 +1,6 @@
 """Graphs and frames from other libraries as relations, without importing those libraries."""
 
+import contextlib
 import os
 import sys
 from itertools import chain
@@ -10,30 +11,51 @@ import numpy as np
 
 from unflip.arrays import Array
 from unflip.files.columns import choose_columns, named_ends
-from unflip.files.links import from_edges, from_matrix
+from unflip.files.links import from_edges, from_matrix, summed, to_links
 from unflip.files.matrices import match_columns
 from unflip.files.options import Options
-from unflip.relations.inputs import Asymmetry, NamedRelation, is_instance, is_sparse, store
+from unflip.relations.inputs import (
+    Asymmetry,
+    NamedRelation,
+    check_shape,
+    is_instance,
+    is_sparse,
+    store,
+)
 from unflip.relations.relation import Relation
 
 
 def _from_graph(
-    items: list[Any], pairs: Array, weights: list[Any] | None, options: Options
+    items: list[Any], pairs: Array, weights: list[Any] | None, directed: bool, options: Options
 ) -> NamedRelation:
+    """A graph stands for its matrix of weights, in which an edge with none counts as 1."""
     values = np.array([1 if each is None else each for each in weights]) if weights else None
 
     def place(index: int) -> str:
         return f"of the edge ({items[pairs[index, 0]]}, {items[pairs[index, 1]]})"
 
-    return from_edges(pairs, values, items, place, options)
+    if options.threshold is None and not directed:
+        return from_edges(pairs, values, items, place, options)
+    from scipy.sparse import coo_array
+
+    values = np.ones(len(pairs)) if values is None else values
+    links = to_links(values, pairs[:, 0] == pairs[:, 1], lambda i: f"the value {place(i)}", options)
+    if options.threshold is None:  # parallel links are one link
+        values = links
+    elif values.dtype.kind != "f" or values.dtype == np.float16:
+        values = values.astype(float)
+    ends = pairs if directed else np.sort(pairs, axis=1)
+    matrix = summed(coo_array((values, tuple(ends.T)), shape=(len(items), len(items))))
+    triangles = not directed or options.symmetrize is None
+    return from_matrix(matrix, items, options, triangles=triangles)
 
 
 def _from_networkx(graph: Any, options: Options) -> NamedRelation:
     """Its own edge views are slow, so a simple graph's adjacency is walked by built-ins."""
-    items, weights = list(graph), None
+    items, weights, directed = list(graph), None, graph.is_directed()
     number = {node: index for index, node in enumerate(items)}.__getitem__
     neighbours = [linked for _, linked in graph.adjacency()]
-    if any(chain.from_iterable(map(methodcaller("values"), neighbours))):  # attributes
+    if any(chain.from_iterable(map(methodcaller("values"), neighbours))):  # attributes, or keys
         edges = list(graph.edges(data="weight"))
         pairs = np.array([(number(u), number(v)) for u, v, _ in edges])
         weights = [weight for _, _, weight in edges]
@@ -41,21 +63,39 @@ def _from_networkx(graph: Any, options: Options) -> NamedRelation:
         firsts = np.fromiter((number(node) for node, _ in graph.adjacency()), np.int32)
         seconds = np.fromiter(map(number, chain.from_iterable(neighbours)), np.int32)
         pairs = np.column_stack([firsts.repeat(list(map(len, neighbours))), seconds])
-    return _from_graph(items, pairs, weights, options)
+        pairs = pairs if directed else pairs[pairs[:, 0] < pairs[:, 1]]
+    return _from_graph(items, pairs, weights, directed, options)
 
 
 def _from_igraph(graph: Any, options: Options) -> NamedRelation:
     items = graph.vs["name"] if graph.is_named() else list(range(graph.vcount()))
     ends = np.fromiter(chain.from_iterable(graph.get_edgelist()), np.int32, 2 * graph.ecount())
     weights = graph.es["weight"] if graph.is_weighted() else None
-    return _from_graph(items, ends.reshape(-1, 2), weights, options)
+    return _from_graph(items, ends.reshape(-1, 2), weights, graph.is_directed(), options)
 
 
-def _numbers(frame: Any) -> Any:
+def _numbers(frame: Any) -> Array:
+    """A frame's or a column's values as numbers, whatever type pandas holds them in."""
+    if (values := frame.to_numpy()).dtype.kind in "biuf":
+        return values
     try:
-        return frame.to_numpy(dtype=float, na_value=np.nan)
+        return np.where(frame.isna(), np.nan, values).astype(float)
     except (TypeError, ValueError) as error:
         raise ValueError(f"the frame's values must be numbers such as 0 and 1: {error}") from None
+
+
+def _is_matrix(frame: Any) -> bool:
+    (height, width), names = frame.shape, list(frame.columns)
+    if height != width or named_ends(names):
+        return False
+    if width > 3:
+        return True
+    try:
+        ends = _numbers(frame)[:, :2].astype(float)
+    except ValueError:  # the items' names
+        return False
+    alike = set(map(str, frame.index)) == set(map(str, names))
+    return alike or bool((ends % 1).any() or ends.max() <= 1)  # else they are items' numbers
 
 
 def _from_frame(frame: Any, options: Options) -> NamedRelation:
@@ -63,18 +103,11 @@ def _from_frame(frame: Any, options: Options) -> NamedRelation:
     (height, width), names = frame.shape, list(frame.columns)
     if frame.empty:
         raise ValueError("the frame is empty")
-    numeric = all(dtype.kind in "biuf" for dtype in frame.dtypes)
-    is_matrix = height == width and numeric and not named_ends(names)
-    if is_matrix and width <= 3 and set(map(str, frame.index)) != set(map(str, names)):
-        ends = _numbers(frame.iloc[:, :2])
-        is_matrix = bool((ends % 1).any() or ends.max() <= 1)  # else they are items' numbers
-    if is_matrix:
+    if _is_matrix(frame):
         rows = list(frame.index)
         order = match_columns(rows, names)
         unnamed = rows == list(range(height)) and set(map(str, rows)) != set(map(str, names))
-        values = frame.to_numpy()
-        values = _numbers(frame) if values.dtype == object else values
-        return from_matrix(values[:, order], names if unnamed else rows, options)
+        return from_matrix(_numbers(frame)[:, order], names if unnamed else rows, options)
     if width > 3 and not named_ends(names):
         raise ValueError(
             f"a frame must be a square matrix of numbers or a list of links; "
@@ -91,6 +124,19 @@ def _from_frame(frame: Any, options: Options) -> NamedRelation:
     values = _numbers(frame.iloc[:, value[0]]) if value else None
     pairs = codes.reshape(-1, 2)
     return from_edges(pairs, values, list(items), lambda i: f"in row {frame.index[i]}", options)
+
+
+def _plain_array(value: Any) -> Array:
+    """With no mask, which may cover only the diagonal, and with numbers in place of objects."""
+    matrix = np.asarray(value)
+    if np.ma.is_masked(value):
+        check_shape(matrix.shape)
+        if value.mask.sum() > value.mask.trace():
+            raise ValueError("the relation has masked cells: fill them with 0 or 1")
+    if matrix.dtype == object:
+        with contextlib.suppress(TypeError, ValueError):  # then its type is named as the cause
+            return matrix.astype(float)
+    return matrix
 
 
 def as_relation(
@@ -111,9 +157,11 @@ def as_relation(
     ):
         if is_instance(value, module, name):
             return convert(value, options)
-    if (threshold is not None or symmetrize is not None) and not isinstance(value, Relation):
-        matrix = value if is_sparse(value) else np.asarray(value)
-        return from_matrix(matrix, range(matrix.shape[0] if matrix.ndim else 0), options)
+    if not isinstance(value, Relation):
+        value = value if is_sparse(value) else _plain_array(value)
+        if threshold is not None or symmetrize is not None:
+            items = range(check_shape(value.shape))
+            return from_matrix(summed(value) if is_sparse(value) else value, items, options)
     try:
         relation = store(value, storage)
     except Asymmetry as error:
