@@ -9,8 +9,8 @@ from sklearn.metrics import adjusted_rand_score
 
 import baselines
 import unflip
+from helpers import count_errors
 from inputs import small_classes
-from unflip.analysis.errors import count_errors
 from unflip.files.labels import read_labels
 from unflip.methods import peers
 

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import strategies as st
 
 import naive
+from unflip.analysis.errors import judge
 from unflip.relations.blocks import blocks_from_links
 from unflip.relations.inputs import store
 from unflip.relations.relation import BlockRelation
@@ -56,3 +57,9 @@ def classes_of(found):
     """A recovery as a set of classes, each a string of its sorted names."""
     names = np.array([str(item) for item in found.items])
     return {"|".join(sorted(names[found.labels == label])) for label in set(found.labels)}
+
+
+def count_errors(truth, found):
+    """The misplaced items and the wrong ordered pairs."""
+    (judged,) = judge(truth, found)
+    return int(judged["misplaced"]), int(judged["wrong_pairs"])

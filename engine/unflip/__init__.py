@@ -8,8 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from unflip.analysis.bound import failure_bound as failure_bound
+    from unflip.analysis.genie import genie_error as genie_error
     from unflip.analysis.limits import critical_p as critical_p
-    from unflip.analysis.limits import genie_error as genie_error
+    from unflip.analysis.thresholds import exact_recovery_ratio as exact_recovery_ratio
+    from unflip.analysis.thresholds import least_misclassification as least_misclassification
+    from unflip.analysis.thresholds import signal_to_noise as signal_to_noise
+    from unflip.explanation import Explanation as Explanation
     from unflip.explanation import explain as explain
     from unflip.figures.plots import plot as plot
     from unflip.files.reading import read as read
@@ -17,32 +21,40 @@ if TYPE_CHECKING:
     from unflip.recovery import Recovery as Recovery
     from unflip.recovery import recover as recover
     from unflip.recovery import scores as scores
+    from unflip.relations.inputs import NamedRelation as NamedRelation
     from unflip.relations.relation import Relation as Relation
     from unflip.relations.sampling import Instance as Instance
     from unflip.relations.sampling import sample as sample
-    from unflip.sweeps.estimates import Result as Result
-    from unflip.sweeps.findings import summarize as summarize
-    from unflip.sweeps.results import load_results as load_results
+    from unflip.reports.findings import summarize as summarize
+    from unflip.results.compare import Comparison as Comparison
+    from unflip.results.compare import compare as compare
+    from unflip.results.format import load_results as load_results
+    from unflip.results.rows import Result as Result
     from unflip.sweeps.runner import MethodError as MethodError
     from unflip.sweeps.runner import SweepInterrupted as SweepInterrupted
-    from unflip.sweeps.runner import sweep as sweep
+    from unflip.sweeps.sweep import sweep as sweep
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _MODULES = {
     "analysis.bound": ["failure_bound"],
-    "analysis.limits": ["critical_p", "genie_error"],
-    "explanation": ["explain"],
+    "analysis.genie": ["genie_error"],
+    "analysis.limits": ["critical_p"],
+    "analysis.thresholds": ["exact_recovery_ratio", "least_misclassification", "signal_to_noise"],
+    "explanation": ["Explanation", "explain"],
     "figures.plots": ["plot"],
     "files.reading": ["read"],
     "rare.failures": ["rare_failure"],
     "recovery": ["Recovery", "recover", "scores"],
+    "relations.inputs": ["NamedRelation"],
     "relations.relation": ["Relation"],
     "relations.sampling": ["Instance", "sample"],
-    "sweeps.estimates": ["Result"],
-    "sweeps.findings": ["summarize"],
-    "sweeps.results": ["load_results"],
-    "sweeps.runner": ["MethodError", "SweepInterrupted", "sweep"],
+    "reports.findings": ["summarize"],
+    "results.compare": ["Comparison", "compare"],
+    "results.format": ["load_results"],
+    "results.rows": ["Result"],
+    "sweeps.runner": ["MethodError", "SweepInterrupted"],
+    "sweeps.sweep": ["sweep"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOMES)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from unflip.arrays import Array
+from unflip.checks import one_of, whole_number
 from unflip.methods.cuts import cut_table, plain_rule
-from unflip.model.parameters import one_of, whole_number
 from unflip.recovery import recover, scores
 from unflip.relations.sampling import Instance, sample
 
@@ -38,7 +38,7 @@ class Explanation:
         self, instance: Instance, method: str, item: int | None, matrices: bool | None
     ) -> None:
         self.instance, self.method, n = instance, method, instance.n
-        self.found = recover(instance.relation, method, p=instance.p, epsilon=instance.epsilon)
+        self.found = recover(instance, method)
         self._true = np.equal.outer(instance.labels, instance.labels)
         self._noisy, self._rows = instance.relation.to_dense(), self.found.to_dense()
         self.clean_scores, self.noisy_scores = scores(self._true), scores(instance.relation)
@@ -128,7 +128,7 @@ class Explanation:
 
 def explain(
     n: int | Instance = 25,
-    p: float | str = "1/n",
+    p: float | str | None = None,
     epsilon: float | None = None,
     *,
     method: str = "bernstein",
@@ -139,9 +139,9 @@ def explain(
 ) -> Explanation:
     """Walk through an instance, or through the one that `sample` draws from these parameters.
 
-    `drawing` holds more of those: sizes, classes, seed and trial. With `estimator="splitting"` the
-    instance comes from `rare_failure`. `item` chooses the row whose cuts are listed; by default it
-    is the first wrong row, or else row 0.
+    `drawing` holds more of those: sizes, classes, seed, trial and so on. With
+    `estimator="splitting"` the instance comes from `rare_failure`. `item` chooses the row whose
+    cuts are listed; by default it is the first wrong row, or else row 0.
     """
     method = one_of("method", method, ("bernstein", "thesis"))
     estimator = one_of("estimator", estimator, ("plain", "splitting"))

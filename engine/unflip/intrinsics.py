@@ -76,3 +76,14 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
         builder.call(function, [address, INT32(0), INT32(3), INT32(1)])
 
     return types.void(array, types.int64), generate
+
+
+@intrinsic
+def call_address(typing: Any, address: Any, value: Any) -> Any:
+    """Call the C function `int64 f(int64)` at this address, such as a ctypes callback."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = ir.FunctionType(INT64, [INT64]).as_pointer()
+        return builder.call(builder.inttoptr(args[0], pointer), [args[1]])
+
+    return types.int64(types.int64, types.int64), generate

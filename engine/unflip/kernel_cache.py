@@ -22,6 +22,8 @@ import numba
 from numba.core import caching, compiler, serialize
 from platformdirs import user_cache_path
 
+_ALSO_COMPILED = ("compiling.py", "settings.py")  # their options and constants are in the code
+
 
 @functools.cache
 def cache_folder() -> Path:
@@ -33,7 +35,7 @@ def cache_folder() -> Path:
     digest, package = hashlib.sha256(repr(build).encode()), Path(__file__).parent
     for path in sorted(package.rglob("*.py")):
         source = path.read_bytes()
-        if b"\nfrom unflip.compiling import" in source or path == package / "compiling.py":
+        if b"\nfrom unflip.compiling import" in source or path.name in _ALSO_COMPILED:
             digest.update(source)
     return Path(numba.config.CACHE_DIR or user_cache_path("unflip")) / digest.hexdigest()[:16]
 

@@ -1,5 +1,6 @@
 """`scores` and `recover`: from one relation to its classes."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,19 +8,24 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from unflip.analysis.errors import count_errors
+from unflip.analysis.errors import judge
+from unflip.analysis.measures import MEASURES, measures_for
 from unflip.arrays import Array
-from unflip.methods.cuts import cut_rule
-from unflip.methods.table import Hints, find_method
-from unflip.methods.thresholds import find_labels, find_thresholds
-from unflip.model.parameters import check_told, flip_rate, positive_number, whole_number
+from unflip.checks import positive_number, whole_number
+from unflip.methods.cuts import check_told, cut_rule
+from unflip.methods.hints import Hints, trial_hints
+from unflip.methods.own import keeping_global_generators
+from unflip.methods.table import METHODS, Method, find_method
+from unflip.methods.thresholds import find_labels, find_thresholds, judge_rules
+from unflip.model.formulas import probability
 from unflip.model.partitions import renumber
 from unflip.objects import as_relation
-from unflip.parallel import Team, count_jobs
 from unflip.relations import scoring
 from unflip.relations.blocks import check_entries
 from unflip.relations.inputs import is_instance, is_sparse
 from unflip.relations.relation import Relation
+from unflip.relations.sampling import Instance
+from unflip.team import Team, count_jobs
 
 if TYPE_CHECKING:
     from unflip.methods.posterior import Fit
@@ -81,10 +87,11 @@ class Recovery:
             return np.equal.outer(self.labels, self.labels)
         return scoring.dense_rows(*_scoring_work(self._relation, None), self.thresholds)
 
-    def errors(self, truth: Any) -> dict[str, float]:
-        """`misclassification` and `pair_error` against known classes, as a sweep counts them.
+    def errors(self, truth: Any) -> dict[str, float | None]:
+        """`misclassification`, `pair_error`, `ari`, `nmi` and `overlap`, as a sweep counts them.
 
-        `truth` lists the classes in the items' order, or is a mapping or a pandas series by item.
+        `truth` lists the known classes in the items' order, or is a mapping or a pandas series by
+        item. With one true class, `overlap` is None.
         """
         if isinstance(truth, Mapping) or is_instance(truth, "pandas", "Series"):
             if missing := [item for item in self.items if item not in truth]:
@@ -93,16 +100,14 @@ class Recovery:
         truth, n = np.asarray(truth), self.labels.size
         if truth.shape != (n,):
             raise ValueError(f"the truth must have one label for each of {n} items")
-        misplaced, pairs = count_errors(truth, self.labels)
-        if self._rule is not None:
-            rows, scratch = (
-                self._relation._rows_against(renumber(truth)),
-                np.empty((1, n), np.int32),
-            )
-            pairs = int(
-                find_thresholds(rows, self._rule, Team(), self._relation._seconds, scratch)[0]
-            )
-        return {"misclassification": misplaced / n, "pair_error": pairs / max(n * (n - 1), 1)}
+        truth = renumber(truth)
+        if self._rule is None:
+            judged = judge(truth, self.labels)
+        else:
+            rows, scratch = self._relation._rows_against(truth), np.empty((1, n), np.int32)
+            judged = judge_rules(rows, self._rule, Team(), self._relation._seconds, scratch)
+        values = {each.name: each.value(judged, n) for each in measures_for(int(truth.max()) + 1)}
+        return {name: values.get(name) for name in MEASURES}
 
     def plot(self, out: Any = None) -> Any:
         """The relation's matrix in class order, as a matplotlib figure; saved if `out` is given."""
@@ -143,6 +148,41 @@ def _cut(relation: Relation, rule: Array, jobs: int | None) -> tuple[Array, Arra
     return find_labels(rows[0], thresholds[0], team, seconds), thresholds[0]
 
 
+_HOW_TO_TELL = {
+    "p": "p",
+    "epsilon": "epsilon",
+    "classes": "the number of classes (--classes)",
+    "noise": "the true rates",
+    "truth": "classes, so it runs in sweeps only, or on an Instance",
+}
+
+
+def _gather_hints(method: Method, source: Any, n: int, given: dict[str, Any]) -> Hints:
+    """What the user gives, and for an instance the rest of what a sweep would tell the method."""
+    hints = Hints(0, Team())
+    if isinstance(source, Instance):
+        hints = trial_hints(method.told, source, source.trial, source.labels, hints.team)
+    checks: dict[str, Any] = {
+        "seed": lambda value: whole_number("seed", value, 0, 2**128),
+        "p": lambda value: probability("p", value, n),
+        "epsilon": lambda value: positive_number("epsilon", value),
+        "classes": lambda value: whole_number("classes", value, 1, n),
+        "effort": lambda value: positive_number("effort", value),
+    }
+    hints = hints._replace(**{name: checks[name](x) for name, x in given.items() if x is not None})
+    if any(getattr(hints, name) is None for name in method.told):
+        needs = " and ".join(_HOW_TO_TELL[name] for name in method.told)
+        raise ValueError(f"{method.name} must be told {'both ' * (len(method.told) == 2)}{needs}")
+    if hints.classes is not None and "classes" not in method.told + method.takes:
+        able = [each.name for each in METHODS.values() if "classes" in each.told + each.takes]
+        raise ValueError(
+            f"{method.name} cannot be told the number of classes; {', '.join(able)} can"
+        )
+    if hints.p is not None:
+        check_told(method.name, n, hints.p, hints.epsilon if method.cuts else None)
+    return hints
+
+
 def recover(
     relation: Any,
     method: Any = "likelihood",
@@ -151,7 +191,7 @@ def recover(
     epsilon: float | None = None,
     classes: int | None = None,
     effort: float = 1.0,
-    seed: int = 0,
+    seed: int | None = None,
     jobs: int | None = None,
     storage: str = "auto",
     threshold: float | None = None,
@@ -161,31 +201,22 @@ def recover(
 
     `relation` is an instance's relation, the result of `read`, a 0/1 array, a SciPy sparse matrix,
     a NetworkX or igraph graph, or a pandas frame. `threshold` and `symmetrize` are as in `read`.
+    Given a whole `Instance`, the method is told and seeded just as in that trial of a sweep.
 
     `likelihood` needs nothing more, though `p` fixes its two rates. `bernstein` and `thesis` need
     `p` and `epsilon`, and share their rows among `jobs` threads. `spectral` needs `classes`.
     `editing` works for a time in proportion to `effort`.
     """
-    chosen = find_method(method)
-    seed, effort = whole_number("seed", seed, 0, 2**128), positive_number("effort", effort)
-    epsilon = None if epsilon is None else positive_number("epsilon", epsilon)
-    if classes is not None and "classes" not in chosen.told:
-        raise ValueError(f"{chosen.name} cannot be told the number of classes; spectral can")
-    jobs = None if jobs is None else count_jobs(jobs)
+    chosen, jobs = find_method(method), None if jobs is None else count_jobs(jobs)
     named = as_relation(relation, storage, threshold, symmetrize)
     stored, thresholds, rule = named.relation, None, None
-    rate = None if p is None else flip_rate(p, stored.n)
+    given = {"seed": seed, "p": p, "epsilon": epsilon, "classes": classes, "effort": effort}
+    hints = _gather_hints(chosen, relation, stored.n, given)
     if chosen.cuts:
-        if rate is None or epsilon is None:
-            raise ValueError(f"{chosen.name} must be told both p and epsilon (--p and --epsilon)")
-        check_told(chosen.name, stored.n, rate, epsilon)
-        rule = cut_rule(chosen.name, stored.n, rate, epsilon)
+        rule = cut_rule(chosen.name, stored.n, hints.p, hints.epsilon)
         labels, thresholds = _cut(stored, rule, jobs)
     else:
-        if rate is not None:
-            check_told(chosen.name, stored.n, rate)
-        classes = None if classes is None else whole_number("classes", classes, 1, stored.n)
         converted = chosen.convert(stored) if chosen.convert else stored
-        hints = Hints(seed, p=rate, classes=classes, effort=effort)
-        labels = chosen.labels(converted, stored.n, hints)
+        with contextlib.nullcontext() if chosen.built_in else keeping_global_generators():
+            labels = chosen.labels(converted, stored.n, hints)
     return Recovery(chosen.name, renumber(labels), thresholds, named.items, stored, rule)

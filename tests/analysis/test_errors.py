@@ -3,8 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import naive
-from helpers import seeds
-from unflip.analysis.errors import count_errors
+from helpers import count_errors, seeds
 
 
 @settings(max_examples=400)

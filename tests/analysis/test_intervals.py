@@ -6,7 +6,7 @@ from scipy import stats
 
 import unflip
 from unflip.analysis.intervals import binomial_interval, mean_interval
-from unflip.sweeps.estimates import ERRORS
+from unflip.analysis.measures import ERRORS
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,8 @@ import naive
 import unflip
 from helpers import seeds
 from unflip.analysis.bound import safe_flips
+from unflip.methods.yardsticks import genie
+from unflip.team import Team
 
 
 @pytest.mark.parametrize(
@@ -86,13 +88,10 @@ def test_critical_p_divides_success_from_failure(sizes, epsilon, critical):
     ("sizes", "p"), [([10, 10], 0.3), ([2, 5, 9], 0.2), ([4] * 6, 0.15), ([1, 1, 12], 0.1)]
 )
 def test_the_simulated_genie_has_the_exact_error(sizes, p):
-    from unflip.methods.yardsticks import genie
-    from unflip.parallel import Team
-
     shares = []
     for trial in range(1500):
         instance = unflip.sample(sum(sizes), p, sizes=sizes, trial=trial)
-        placed = genie(instance.relation, instance.labels, trial, Team())
+        placed = genie(instance.relation, instance.labels, instance.noise, trial, Team())
         shares.append(np.mean(placed != 1 + naive.pivot(naive.same_class(instance.labels))))
     assert np.mean(shares) == pytest.approx(unflip.genie_error(sizes, p), abs=4 * stats.sem(shares))
 

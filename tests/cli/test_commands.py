@@ -100,7 +100,7 @@ def test_a_sample_comes_back_whole_with_its_unlinked_items(cli, target):
     )
     status, out, err = cli(f"recover {name} --truth a.labels.csv")
     assert status == 0 and len(out.splitlines()) == 13
-    assert "12 items in 4 classes" in err and "misclassification 0, pair_error 0." in err
+    assert "12 items in 4 classes" in err and "misclassification 0, pair_error 0, ari 1," in err
 
 
 def test_cut_rules_work_on_files(cli):

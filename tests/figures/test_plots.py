@@ -5,7 +5,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import unflip
-from unflip.sweeps.findings import format_power
+from unflip.results.rows import format_log10
 
 
 def legend(ax):
@@ -76,7 +76,7 @@ def test_findings_say_only_what_the_data_support():
     assert "fell" not in line and "proved" not in line
     (line,) = unflip.summarize(unflip.sweep([100, 200], 0.35, sizes=[3, 7], trials=5))
     assert "past the critical value, 0.300" in line
-    assert [format_power(x) for x in (-5000, math.log10(0.01234), -math.inf)] == [
+    assert [format_log10(x, up=True) for x in (-5000, math.log10(0.01234), -math.inf)] == [
         "1.0e-5000",
         "0.013",
         "0",

@@ -294,7 +294,7 @@ def test_known_classes_go_by_name():
     assert (
         found.errors(truth)
         == found.errors(pandas.Series(truth))
-        == {"misclassification": 0, "pair_error": 0}
+        == {"misclassification": 0, "pair_error": 0, "ari": 1, "nmi": 1, "overlap": 1}
     )
 
 

@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import pytest
 from hypothesis import assume, given, settings
@@ -8,12 +9,19 @@ import naive
 import unflip
 from helpers import flip_rates, seeds
 from unflip.methods.cuts import cut_rule
-from unflip.model.parameters import make_setting
-from unflip.parallel import Team
-from unflip.rare.chain import empty_chain, fill_margins, load_chain
-from unflip.rare.effort import Splitting
-from unflip.rare.margins import NOISY
+from unflip.model.settings import make_setting
+from unflip.rare.chain import empty_chain, load_chain, score_row
+from unflip.rare.margins import NOISY, row_margin, tally_levels
 from unflip.rare.splitting import _Descent
+from unflip.team import Team
+
+
+@numba.njit
+def fill_margins(chain, rules, margins):
+    for x in range(margins.size):
+        score_row(chain, x)
+        count = tally_levels(chain.tally, chain.scores[x])
+        margins[x] = row_margin(rules[0], chain.tally, count, chain.sizes[chain.labels[x]])
 
 
 @settings(max_examples=400)
@@ -40,7 +48,7 @@ def test_a_margin_at_or_below_zero_is_exactly_a_wrong_row(n, p, noise, method, e
 @pytest.mark.parametrize("p", [0.03, 0.2])
 def test_moves_alone_keep_the_model_and_the_scores(p):
     n, size = 12, 4000
-    descent = _Descent("bernstein", make_setting(n, p, 0.25), Splitting(size), 0, NOISY, Team())
+    descent = _Descent("bernstein", make_setting(n, p, 0.25), size, 1.0, 0, NOISY, Team())
     start = descent.population
     start.labels[:], start.counts[0] = np.arange(n) // 6, 0  # every clone starts from no flips
     descent._move(np.zeros(size, int), 12_000)

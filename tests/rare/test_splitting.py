@@ -6,7 +6,7 @@ import pytest
 import naive
 import unflip
 from helpers import numbers
-from unflip.sweeps.estimates import doubt_about_runs
+from unflip.estimators.splitting import Splitting
 
 
 @pytest.mark.parametrize(
@@ -46,15 +46,19 @@ def test_agrees_with_plain_trials(cell):
     )
 
 
-def test_far_down_it_lies_under_the_bound_and_only_bounds_the_other_errors():
+def test_far_down_it_gives_all_three_errors():
     (row,) = unflip.sweep(100, sizes=[3, 7], estimator="splitting", trials=6, population=500)
-    assert -15.5 < np.log10(row.failure_rate) < -14.5 < row.log10_failure_bound
-    assert row.failures is None
-    assert (
-        row.estimate("pair_error")
-        == row.estimate("misclassification")
-        == (None, 0, row.failure_rate_high)
-    )
+    assert -15.5 < row.log10_failure_rate < -14.5 < row.log10_failure_bound
+    assert -19.6 < row.log10_misclassification < -18.5  # an independent estimate is -19.07
+    assert row.failures is None and row.failure_rate / 9900 <= row.pair_error < row.failure_rate
+
+
+def test_a_small_population_is_not_biased_upwards():
+    """Choosing each ceiling by what lies under it would be, at every stage."""
+    (plain,) = unflip.sweep(50, sizes=[3, 7], failures=400, trials=10**8)
+    (split,) = unflip.sweep(50, sizes=[3, 7], estimator="splitting", population=20, trials=1500)
+    rates = np.array(split.run_rates)
+    assert rates.mean() == pytest.approx(plain.failure_rate, rel=0.2)
 
 
 def test_runs_resume_to_the_same_digits_and_stay_apart_from_plain_trials(tmp_path):
@@ -73,8 +77,8 @@ def test_precision_waits_for_enough_runs():
 def test_doubtful_cells_are_marked_and_claim_nothing():
     (row,) = unflip.sweep(30, 0, estimator="splitting", trials=4, population=20)
     assert "died out" in row.unreliable and row.estimate("failure_rate")[1:] == (0, 1)
-    assert "disagree" in doubt_about_runs([1e-9, 1e-12, 2e-12, 1e-11], "")
-    assert "fewer than" in doubt_about_runs([1e-9, 1e-9], "")
+    assert "disagree" in Splitting().doubt([1e-9, 1e-12, 2e-12, 1e-11])
+    assert "fewer than" in Splitting().doubt([1e-9, 1e-9])
 
 
 @pytest.mark.parametrize("method", ["bernstein", "thesis"])

@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 
 import unflip
-from unflip.analysis.errors import count_errors
+from helpers import count_errors
 
 
 def test_ten_million_items_are_recovered_and_never_made_dense():

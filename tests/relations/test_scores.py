@@ -38,7 +38,7 @@ def test_sparse_in_gives_sparse_out(matrix, layout, storage, kind):
 def test_any_budget_and_score_width_gives_the_same(monkeypatch, budget, narrow_limit):
     monkeypatch.setattr(packed_rows, "SCORE_BUDGET", budget)
     monkeypatch.setattr(packed_rows, "_NARROW_LIMIT", narrow_limit)
-    monkeypatch.setattr("unflip.parallel.WORTH_SHARING_SECONDS", 1e-9)
+    monkeypatch.setattr("unflip.team.WORTH_SHARING_SECONDS", 1e-9)
     relation = unflip.sample(1077, 0.3, seed=2).relation
     assert np.array_equal(unflip.scores(relation, jobs=2), naive.scores(relation))
     found = unflip.recover(relation, "bernstein", p=0.3, epsilon=0.3, jobs=3)

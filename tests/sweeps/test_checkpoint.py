@@ -2,23 +2,20 @@ import csv
 import errno
 import io
 import random
-import shutil
 import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 
 import unflip
 from helpers import numbers
-from unflip.sweeps import runner
-from unflip.sweeps.checkpoint import open_checkpoint
+from unflip.sweeps import workers
 
 # The command line, saving ten times a second so that kills land inside saves too.
 COMMAND = (
-    "import unflip.sweeps.watch as w; w.SAVE_SECONDS = 0; from unflip.cli.app import main; main()"
+    "import unflip.sweeps.runner as w; w.SAVE_SECONDS = 0; from unflip.cli.app import main; main()"
 )
 
 
@@ -42,13 +39,13 @@ def start(arguments, out):
 def test_resuming_extends_keeps_other_cells_and_repeats_nothing(out, monkeypatch):
     kept = unflip.sweep(15, sizes=[1, 2], trials=50, out=out)
     unflip.sweep(20, trials=700, out=out)
-    done, run_batch = [], runner.run_batch
+    done, run_batch = [], workers.run_batch
 
-    def counting(batch):
-        done.append(batch.count * len(batch.methods))
-        return run_batch(batch)
+    def counting(batch, *stop):
+        done.append(batch.work.trials * len(batch.work.methods))
+        return run_batch(batch, *stop)
 
-    monkeypatch.setattr(runner, "run_batch", counting)
+    monkeypatch.setattr(workers, "run_batch", counting)
     grid = {"n": [20, 25], "method": ["bernstein", "thesis"], "trials": 1000}
     rows = unflip.sweep(**grid, out=out)
     assert unflip.sweep(**grid, out=out) == rows and sum(done) == 3300
@@ -150,12 +147,9 @@ def test_a_spreadsheet_that_changed_the_file_is_refused_but_still_plots(out, cha
     assert unflip.load_results(out)[0].failure_rate == row.failure_rate
 
 
-def test_other_versions_are_refused(out, monkeypatch):
+def test_a_later_format_is_refused(out):
     unflip.sweep(20, trials=5, out=out)
-    monkeypatch.setattr("unflip.sweeps.checkpoint.STREAM_VERSION", 2)
-    with pytest.raises(ValueError, match="random stream 1"), open_checkpoint(out):
-        pass
-    out.write_text(out.read_text().replace(",1,1,x", ",1,9,x"))
+    out.write_text(out.read_text().replace(",2,x", ",9,x"))
     with pytest.raises(ValueError, match="format '9'"):
         unflip.load_results(out)
 
@@ -163,11 +157,3 @@ def test_other_versions_are_refused(out, monkeypatch):
 def test_formulas_stay_text(out):
     unflip.sweep(20, "+1/n", trials=5, out=out)
     assert ",'+1/n," in out.read_text() and unflip.load_results(out)[0].p_formula == "+1/n"
-
-
-def test_a_stored_file_of_format_1_resumes_to_todays_numbers(out):
-    """This also pins the random streams: see STREAM_VERSION."""
-    shutil.copy(Path(__file__).parents[1] / "data/results-format-1.csv", out)
-    grid = {"n": [20, 70], "p": ["1/n", 0.2], "method": ["bernstein", "thesis"], "trials": 400}
-    assert [row.trials for row in unflip.load_results(out)] == [200] * 8 + [4]
-    assert numbers(unflip.sweep(**grid, out=out)) == numbers(unflip.sweep(**grid))

@@ -1,4 +1,5 @@
 import dataclasses
+import itertools
 import random
 
 import joblib
@@ -8,12 +9,15 @@ import pytest
 import unflip
 from helpers import numbers
 from unflip import memory
-from unflip.model.parameters import make_setting
-from unflip.sweeps.batches import run_batch
-from unflip.sweeps.estimates import ERRORS
-from unflip.sweeps.plan import find_methods, plan_track
-from unflip.sweeps.runner import count_lanes
-from unflip.sweeps.schedule import Run, Schedule
+from unflip.analysis.measures import ERRORS
+from unflip.estimators.plain import Plain
+from unflip.model.settings import make_setting
+from unflip.results.store import Store
+from unflip.sweeps.batches import Batch, run_batch
+from unflip.sweeps.placement import count_lanes
+from unflip.sweeps.plan import Task, find_methods, plan_tracks
+from unflip.sweeps.schedule import OpenTrack, Schedule
+from unflip.sweeps.stopping import Stopping
 
 BOTH = ["bernstein", "thesis"]
 # Means and standard errors of the three errors, from an independent NumPy implementation.
@@ -45,7 +49,7 @@ def test_results_do_not_depend_on_jobs_storage_or_other_cells(stopping):
     ("n", "p", "storage"), [(3000, 0.33, "dense"), (400_000, 1e-6, "sparse"), (700, 0.2, "sparse")]
 )
 def test_sharing_one_trials_rows_changes_nothing(monkeypatch, n, p, storage):
-    monkeypatch.setattr("unflip.sweeps.runner.WORTH_SHARING_SECONDS", 0)
+    monkeypatch.setattr("unflip.sweeps.placement.WORTH_SHARING_SECONDS", 0)
     one, shared = (
         unflip.sweep(n, p, method=BOTH, trials=1, jobs=jobs, storage=storage) for jobs in (1, 3)
     )
@@ -73,30 +77,30 @@ def test_a_time_limit_gives_every_cell_a_result_that_a_plain_run_repeats():
     assert numbers(rows[:1]) == numbers(unflip.sweep(20, trials=rows[0].trials))
 
 
+def open_track(setting, methods, stopping):
+    tasks = [Task(method, setting, Plain(), stopping) for method in find_methods(methods)]
+    store = Store()
+    store.open_cells({task.cell: stopping.trials for task in tasks})
+    return OpenTrack(*plan_tracks(tasks, "auto"), store)
+
+
 def test_the_schedule_adds_up_batches_in_any_order():
-    track = plan_track(
-        make_setting(25, "1/n"), find_methods(BOTH), None, "auto", 10**6, 3000, None, False
-    )
-    run = Run(track, {})
-    schedule = Schedule([run], lanes=2)
-    while not schedule.finished:
-        batches = list(schedule.batches())
-        random.Random(0).shuffle(batches)
-        for batch in batches:
-            schedule.record(run_batch(batch))
-    expected = unflip.sweep(25, method=BOTH, failures=3000)
-    totals = [each.totals for each in run.cells.values()]
-    assert [(each.trials, each.wrong_pairs.total) for each in totals] == [
-        (row.trials, row.wrong_pairs_total) for row in expected
+    track = open_track(make_setting(25), BOTH, Stopping(10**6, 3000))
+    schedule = Schedule([track], lanes=2)
+    while tickets := list(itertools.islice(iter(schedule.next, None), 20)):
+        random.Random(0).shuffle(tickets)
+        for ticket in tickets:
+            schedule.record(ticket, run_batch(Batch(Plain(), ticket.work)))
+    totals = [each.totals for each in track.cells.values()]
+    assert [(each.trials, each.sums["pair_error"].total) for each in totals] == [
+        (row.trials, row.wrong_pairs_total) for row in unflip.sweep(25, method=BOTH, failures=3000)
     ]
 
 
 def test_workers_are_limited_by_memory_and_by_trials():
-    track = plan_track(
-        make_setting(8192, 0.1), find_methods("thesis"), None, "auto", 3, None, None, False
-    )
-    assert count_lanes(Run(track, {}), 8, 2.5 * track.bytes) == 2
-    assert count_lanes(Run(track, {}), 8, 1e12) == 3
+    track = open_track(make_setting(8192, 0.1), "thesis", Stopping(3))
+    assert count_lanes(track, 8, 2.5 * track.track.cost.bytes) == 2
+    assert count_lanes(track, 8, 1e12) == 3
 
 
 def test_container_limits_count(tmp_path):

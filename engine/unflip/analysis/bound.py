@@ -7,9 +7,10 @@ import math
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.compiling import kernel
-from unflip.methods.cuts import exponent, plain_rule
-from unflip.model.parameters import DEFAULT_EPSILON, check_told, make_setting
+from unflip.compiling import inline, kernel
+from unflip.methods.cuts import check_told, exponent, plain_rule
+from unflip.model.settings import make_setting
+from unflip.model.sizes import DEFAULT_EPSILON
 
 _COARSE_CUTS = 64
 
@@ -39,17 +40,23 @@ def safe_flips(n: int, p: float, epsilon: float) -> int | None:
     return candidates[-1] if candidates else None
 
 
+@inline
+def log_binomial(trials: int, p: float, count: int) -> float:
+    """log P(Binomial(trials, p) = count), for 0 < p < 1."""
+    choices = math.lgamma(trials + 1) - math.lgamma(count + 1) - math.lgamma(trials - count + 1)
+    return choices + count * math.log(p) + (trials - count) * math.log1p(-p)
+
+
 @kernel
 def log_binomial_tail(trials: int, p: float, least: int) -> float:
-    """log P(Binomial(trials, p) >= least), for 0 < p < 1 and `least` above the mean."""
+    """log P(Binomial(trials, p) >= least), for 0 < p < 1 and `least` not far under the mean."""
     total = term = 1.0
     for count in range(least, trials):
         term *= (trials - count) / (count + 1) * p / (1 - p)
         total += term
         if term < 1e-17 * total:
             break
-    choices = math.lgamma(trials + 1) - math.lgamma(least + 1) - math.lgamma(trials - least + 1)
-    return choices + least * math.log(p) + (trials - least) * math.log1p(-p) + math.log(total)
+    return log_binomial(trials, p, least) + math.log(total)
 
 
 @functools.lru_cache(maxsize=1 << 16)

@@ -1,18 +1,29 @@
-"""The errors of one trial: wrong pairs, and items misplaced under the best matching."""
+"""Judging one trial: the table of true against found classes, and its best matching."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from unflip.arrays import Array
 from unflip.compiling import inline, kernel, signed, unsigned
+from unflip.intrinsics import highest_bit
 from unflip.model.partitions import group_items, renumber
 
 _FAR = 2**31 - 1
+_KEPT_ENTROPIES = 1024
+_LOG_2 = 0.6931471805599453
+
+# All that the measures know of a trial. Pairs are ordered, and entropies are times n.
+JUDGED = np.dtype(
+    [(name, np.int64) for name in ("trial", "misplaced", "wrong_pairs", "largest_class")]
+    + [(name, np.int64) for name in ("true_pairs", "found_pairs", "shared_pairs")]
+    + [(name, np.float64) for name in ("true_entropy", "found_entropy", "joint_entropy")]
+)
+Judged = Any  # one record of JUDGED, or an array of them
 
 
 class Matching(NamedTuple):
-    """Scratch for `compare_labels`. Rows are true classes and columns found ones.
+    """Scratch for `judge_labels`. Rows are true classes and columns found ones.
 
     Each row also has a column of its own, which stands for leaving it unmatched.
     """
@@ -29,13 +40,15 @@ class Matching(NamedTuple):
     distance: Array
     reached_by: Array  # (row, edge) on the shortest path to a column
     seen: Array
+    entropies: Array  # of small cells, once they are worked out
 
 
 def empty_matching(n: int, classes: int) -> Matching:
     """For up to this many true classes. Only the part that a comparison needs is touched."""
     rows, columns = classes + 1, n + classes
     sizes = (rows, n, rows, *[columns] * 5, rows, columns, (columns, 2), columns)
-    return Matching(*(np.empty(size, np.int32) for size in sizes))
+    work = [np.empty(size, np.int32) for size in sizes]
+    return Matching._make([*work, np.zeros(_KEPT_ENTROPIES)])
 
 
 @inline
@@ -77,10 +90,26 @@ def _match_row(work: Matching, row: int) -> None:
         column = released
 
 
-@kernel
-def compare_labels(truth: Array, classes: int, found: Array, work: Matching) -> tuple[int, int]:
-    """The misplaced items and the wrong ordered pairs. Found labels lie in 0 .. n - 1."""
-    n, edges, pairs = truth.size, 0, 0
+@inline
+def _entropy(work: Matching, items: int, n: int) -> float:
+    """items·log(n / items). The series gives every processor the same bits, as `log` does not."""
+    if items < _KEPT_ENTROPIES and (items == 0 or work.entropies[unsigned(items)]):
+        return work.entropies[unsigned(items)]
+    doublings = highest_bit(n) - highest_bit(items)
+    doublings -= items << doublings > n
+    ratio, series = (n - (items << doublings)) / (n + (items << doublings)), 0.0
+    for odd in range(35, 0, -2):
+        series = series * ratio * ratio + 2 / odd
+    entropy = items * (doublings * _LOG_2 + ratio * series)
+    if items < _KEPT_ENTROPIES:
+        work.entropies[items] = entropy
+    return entropy
+
+
+@inline
+def _tabulate(truth: Array, classes: int, found: Array, work: Matching) -> int:
+    """List the table's cells as edges, row by row, and return their number."""
+    n, edges = truth.size, 0
     group_items(truth, classes, work.starts, work.members)
     for x in range(n):
         work.tally[unsigned(found[x])] = 0
@@ -98,22 +127,45 @@ def compare_labels(truth: Array, classes: int, found: Array, work: Matching) -> 
             label = work.edge_column[edge]
             work.edge_items[edge], work.tally[label] = work.tally[label], 0
             work.price[label], work.owner[label], work.distance[label] = 0, -1, _FAR
-        pairs += signed(work.starts[row + 1] - work.starts[row]) ** 2
     work.edge_starts[classes] = edges
-    for edge in range(edges):  # the squares of the found sizes, less twice those of the overlaps
-        label, items = work.edge_column[edge], signed(work.edge_items[edge])
-        pairs += items * (2 * work.tally[label] - items)
-        work.tally[label] += items
-    misplaced = n
+    return edges
+
+
+@kernel
+def judge_labels(truth: Array, classes: int, found: Array, work: Matching, out: Array) -> bool:
+    """Fill in out[0], and say whether the labels are wrong. They lie in 0 .. n - 1."""
+    n, edges, judged = truth.size, _tabulate(truth, classes, found, work), out[0]
+    misplaced, largest, true_pairs, found_pairs, shared_pairs = n, 0, -n, -n, -n
+    true_entropy = found_entropy = joint_entropy = 0.0
     for row in range(classes):
         _match_row(work, row)
     for row in range(classes):
         misplaced -= work.edge_items[work.held[row]]
-    return misplaced, pairs
+        items = signed(work.starts[row + 1] - work.starts[row])
+        largest, true_pairs = max(largest, items), true_pairs + items * items
+        true_entropy += _entropy(work, items, n)
+    for edge in range(edges):
+        items = signed(work.edge_items[edge])
+        work.tally[unsigned(work.edge_column[edge])] += items
+        shared_pairs += items * items
+        joint_entropy += _entropy(work, items, n)
+    for edge in range(edges):
+        label = unsigned(work.edge_column[edge])
+        items, work.tally[label] = signed(work.tally[label]), 0
+        found_pairs += items * items
+        found_entropy += _entropy(work, items, n)
+    judged.misplaced, judged.largest_class = misplaced, largest
+    judged.true_pairs, judged.found_pairs = true_pairs, found_pairs
+    judged.shared_pairs = shared_pairs
+    judged.wrong_pairs = true_pairs + found_pairs - 2 * shared_pairs
+    judged.true_entropy, judged.found_entropy = true_entropy, found_entropy
+    judged.joint_entropy = joint_entropy
+    return misplaced > 0
 
 
-def count_errors(truth: Array, found: Array) -> tuple[int, int]:
-    """The misplaced items and the wrong ordered pairs, for labels of any type."""
-    truth = renumber(truth)
+def judge(truth: Array, found: Array) -> Judged:
+    """For labels of any type. The answer is an array of one record."""
+    truth, judged = renumber(truth), np.zeros(1, JUDGED)
     classes = int(truth.max()) + 1
-    return compare_labels(truth, classes, renumber(found), empty_matching(truth.size, classes))
+    judge_labels(truth, classes, renumber(found), empty_matching(truth.size, classes), judged)
+    return judged

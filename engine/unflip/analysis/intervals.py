@@ -76,4 +76,35 @@ def runs_interval(runs: Sequence[float]) -> tuple[float, float]:
     """Student's interval for the mean of positive runs, taken on the log scale."""
     mean = math.fsum(runs) / len(runs)
     factor = math.exp(stdtrit(len(runs) - 1, 1 - TAIL) * relative_error(runs))
-    return min(mean / factor, 1.0), min(mean * factor, 1.0)
+    return mean / factor, mean * factor
+
+
+def is_within(value: Any, low: Any, high: Any, share: float) -> Any:
+    """Whether both ends of an interval are within this share of its value."""
+    return np.maximum(value - low, high - value) <= share * value
+
+
+def difference_interval(differences: Array) -> tuple[float, float]:
+    """For the mean of paired differences, by `mean_interval`'s construction on -top .. top."""
+    count, unequal = differences.size, int(np.count_nonzero(differences))
+    largest = float(abs(differences).max())
+    top = max(
+        largest, min(1.0, max(largest * (1 + 1 / math.sqrt(unequal or 1)), (1 + unequal) ** -2))
+    )
+    ends = []
+    for unseen, level in ((-top, TAIL), (top, 1 - TAIL)):
+        shifted = np.append(differences, unseen) + top
+        moments = float(shifted.sum()), float(shifted @ shifted)
+        ends.append(_quantile(*moments, count + 1, 2 * top, level) - top)
+    mean = float(differences.mean())
+    return min(ends[0], mean), max(ends[1], mean)
+
+
+def sign_test(wins: int, losses: int) -> float:
+    """The exact two-sided p-value of wins and losses being equally likely."""
+    fewer, more = sorted((wins, losses))
+    return (
+        1.0
+        if fewer == more
+        else min(1.0, max(2 * float(betainc(more, fewer + 1, 0.5)), math.ulp(0)))
+    )

@@ -1,22 +1,14 @@
-"""Theory for fixed class sizes: where `bernstein` breaks down, and the genie's exact error."""
+"""Where `bernstein` breaks down at constant p, for fixed class sizes."""
 
 import functools
-import math
 from collections import Counter
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaln, roots_legendre, xlog1py, xlogy
 
-from unflip.arrays import Array
+from unflip.checks import positive_number
 from unflip.methods.cuts import cut_table, plain_rule
-from unflip.model.parameters import (
-    check_epsilon_fits,
-    flip_rate,
-    positive_number,
-    proportions,
-    whole_number,
-)
+from unflip.model.sizes import check_epsilon_fits, proportions
 
 _HUGE_N = 10**12  # the rule's own formulas at this n are their limit, to 12 digits
 _SCAN = np.linspace(0.0, 0.5, 501)
@@ -68,35 +60,3 @@ def critical_p(sizes: Any, epsilon: float | None = None) -> float:
         middle = float(low + high) / 2
         low, high = (middle, high) if right_in_limit(shares, epsilon, middle) else (low, middle)
     return round(float(high), 8)
-
-
-def _vote_law(voters: int, p: float, reach: int) -> Array:
-    """The law of 2·Binomial(voters, p) - voters, on -reach .. reach."""
-    ones = np.arange(voters + 1)
-    choices = gammaln(voters + 1) - gammaln(ones + 1) - gammaln(voters - ones + 1)
-    law = np.zeros(2 * reach + 1)
-    law[2 * ones - voters + reach] = np.exp(choices + xlogy(ones, p) + xlog1py(voters - ones, -p))
-    return law
-
-
-def genie_error(sizes: Any, p: float | str) -> float:
-    """The share of items that the genie places wrongly, exactly. `sizes` are in items."""
-    proportions(sizes)
-    counts = Counter(whole_number("each size", size, 1, 10**8) for size in sizes)
-    n, reach = sum(size * count for size, count in counts.items()), max(counts)
-    p = flip_rate(p, n)
-    rivals = {size: _vote_law(size, p, reach) for size in counts}
-    above = {size: np.cumsum(law[::-1])[::-1] - law for size, law in rivals.items()}
-    # Break ties by a uniform number u. The chance of winning is a polynomial in u, and Gauss's
-    # rule integrates it exactly. Working with the chance of losing keeps tiny errors exact.
-    nodes, weights = roots_legendre(counts.total() // 2 + 1)
-    error = 0.0
-    for own, count in counts.items():
-        law = _vote_law(own - 1, p, reach)[::-1]
-        votes = np.flatnonzero(law)
-        log_win = np.zeros((nodes.size, votes.size))
-        for size, number in (counts - Counter([own])).items():
-            beaten = above[size][votes] + np.outer((nodes + 1) / 2, rivals[size][votes])
-            log_win += xlog1py(number, -np.minimum(beaten, 1))
-        error += own * count / n * math.fsum(weights / 2 @ -np.expm1(log_win) * law[votes])
-    return error

@@ -10,8 +10,9 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 import unflip
-from unflip.cli import instances, recover, sweep
-from unflip.cli.output import discard, say, show
+from unflip.cli import instances, recover, results, sweep
+from unflip.cli.output import show
+from unflip.messages import discard, say
 
 
 class _PlainFlags:
@@ -36,7 +37,14 @@ class _Group(_PlainFlags, TyperGroup):
 app = typer.Typer(
     cls=_Group, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
-for command in (sweep.sweep, sweep.plot, instances.explain, recover.recover, instances.sample):
+for command in (
+    sweep.sweep,
+    results.plot,
+    results.compare,
+    instances.explain,
+    recover.recover,
+    instances.sample,
+):
     app.command(cls=_Command)(command)
 
 

@@ -5,24 +5,17 @@ from typing import Annotated, Any
 
 import unflip
 from unflip.cli import values
-from unflip.cli.output import check_distinct, file_or_none, is_stream, say, show, standard_output
+from unflip.cli.model import takes_model
+from unflip.cli.output import check_distinct, file_or_none, is_stream, show, standard_output
 from unflip.cli.values import option
 from unflip.figures.formats import figure_path
+from unflip.messages import say
 from unflip.saving import replacing, user_path, writable_path
 
 
-def _model(n: str, p: str, epsilon: str | None, sizes: str | None) -> dict[str, Any]:
-    numbers = {"n": values.number("n", n), "epsilon": values.number("epsilon", epsilon)}
-    return {**numbers, "p": p, "sizes": values.sizes(sizes)}
-
-
+@takes_model(lists=False)
 def sample(
-    n: values.N,
-    p: values.P = "1/n",
-    epsilon: values.Epsilon = None,
-    sizes: values.Sizes = None,
-    classes: values.Classes = None,
-    seed: values.Seed = 0,
+    model: dict[str, Any],
     trial: values.Trial = 0,
     out: Annotated[
         Path | None,
@@ -45,6 +38,8 @@ def sample(
     from unflip.files.truths import claim_truth, truth_beside
     from unflip.files.writing import format_for, item_numbers, write_relation
 
+    if model["n"] is None:
+        raise ValueError("give the number of items, with --n")
     out, unnamed = file_or_none(out), labels is None
     if out is None and is_stream(labels):
         raise ValueError("the relation and its classes cannot both go to standard output")
@@ -52,8 +47,7 @@ def sample(
     check_distinct(out, labels)
     for path in filter(None, (out, file_or_none(labels))):
         writable_path(path)
-    model = _model(n, p, epsilon, sizes)
-    instance = unflip.sample(**model, classes=classes, seed=seed, trial=trial, shuffle=shuffle)
+    instance = unflip.sample(**model, trial=trial, shuffle=shuffle)
     truth = format_labels(item_numbers(kind, instance.n), instance.labels)[0] if labels else b""
     if out is not None and unnamed:
         claim_truth(out, truth)
@@ -67,13 +61,9 @@ def sample(
         say(f"Wrote {labels}: the true classes.")
 
 
+@takes_model(lists=False)
 def explain(
-    n: values.N = "25",
-    p: values.P = "1/n",
-    epsilon: values.Epsilon = None,
-    sizes: values.Sizes = None,
-    classes: values.Classes = None,
-    seed: values.Seed = 0,
+    model: dict[str, Any],
     trial: values.Trial = 0,
     method: Annotated[str, option("bernstein (the default) or thesis.", "NAME")] = "bernstein",
     item: Annotated[
@@ -83,15 +73,16 @@ def explain(
         bool | None, option("Print the score matrices. Default: up to n = 60.")
     ] = None,
     plot: Annotated[Path | None, option("Draw the graphs and the scores.", "FILE")] = None,
-    estimator: values.Estimator = "plain",
+    estimator: Annotated[
+        str, option("plain (the default), or splitting for a rare failure.", "KIND", "Rare errors")
+    ] = "plain",
     population: values.Population = None,
     mixing: values.Mixing = None,
 ) -> None:
-    """Walk through the rule on one small instance, a failed trial, or a rare failure."""
+    """Walk through the rule on one small instance (n = 25), a failed trial, or a rare failure."""
     if plot is not None:
         figure_path(plot)
-    model = _model(n, p, epsilon, sizes)
-    model.update(classes=classes, seed=seed, trial=trial)
+    model |= {"n": 25 if model["n"] is None else model["n"], "trial": trial}
     if estimator.lower() == "splitting":
         model |= {"population": population, "mixing": mixing}
     explanation = unflip.explain(

@@ -7,8 +7,9 @@ import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import BinaryIO
 
+from unflip.messages import discard
 from unflip.saving import same_file, user_path
 
 
@@ -20,20 +21,6 @@ def is_stream(path: Path | str | None) -> bool:
 def file_or_none(path: Path | None) -> Path | None:
     """None for standard output."""
     return None if path is None or is_stream(path) else user_path(path)
-
-
-def discard(stream: TextIO) -> None:
-    """Send what is left for a broken stream nowhere, so that Python does not try again at exit."""
-    with open(os.devnull, "wb") as nowhere, contextlib.suppress(OSError):
-        os.dup2(nowhere.fileno(), stream.fileno())
-
-
-def say(message: str) -> None:
-    """A message for the user, kept apart from the data."""
-    try:
-        print(message, file=sys.stderr, flush=True)
-    except OSError:
-        discard(sys.stderr)
 
 
 @contextlib.contextmanager

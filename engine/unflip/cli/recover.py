@@ -14,11 +14,11 @@ from unflip.cli.output import (
     file_or_none,
     is_stream,
     running_methods,
-    say,
     standard_output,
 )
 from unflip.cli.values import option
 from unflip.figures.formats import figure_path
+from unflip.messages import say
 from unflip.saving import replacing, writable_path
 
 if TYPE_CHECKING:
@@ -153,7 +153,8 @@ def recover(
     text, guarded = format_labels(found.items, found.labels, raw_names)
     messages = list(_summary(found))
     if known is not None:
-        errors = ", ".join(f"{name} {value:.4g}" for name, value in found.errors(known).items())
+        figures = found.errors(known).items()
+        errors = ", ".join(f"{name} {value:.4g}" for name, value in figures if value is not None)
         unused = f" Its {others:,} other items are left out." if others else ""
         messages.append(f"Against {truth}: {errors}.{unused}")
     if guarded:

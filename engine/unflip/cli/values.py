@@ -2,6 +2,7 @@
 
 import re
 from fractions import Fraction
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -16,31 +17,33 @@ def option(text: str, metavar: str | None = None, panel: str | None = None, *nam
     )
 
 
-N = Annotated[str, option("The number of items.", "N", "Model", "--n")]
-P = Annotated[
-    str, option("The flip probability, or a formula in n. Default: 1/n.", "P", "Model", "--p")
-]
-Epsilon = Annotated[
-    str | None,
-    option(
-        "The smallest class's share. Default: 0.3, or that of the fixed sizes.", "SHARE", "Model"
-    ),
-]
-Sizes = Annotated[str | None, option("Fixed class proportions, such as 3,7.", "LIST", "Model")]
-Classes = Annotated[int | None, option("This many equal classes.", "K", "Model")]
+FIGURES = "misclassification, pair_error, failure_rate, ari, nmi or overlap"
+
 Seed = Annotated[int, option("The same seed gives the same results. Default: 0.", "SEED")]
 Trial = Annotated[int, option("Which trial of the sweep with this seed. Default: 0.", "I")]
 Jobs = Annotated[int | None, option("Cores to use. Default: all.", "J")]
 Storage = Annotated[str, option("auto (the default), dense or sparse.", "KIND")]
-Estimator = Annotated[
-    str, option("plain (the default), or splitting for rare failures.", "KIND", "Rare failures")
+Methods = Annotated[
+    str | None,
+    option(
+        "bernstein (the default), thesis, likelihood, editing, genie, leiden, louvain, "
+        "spectral, modularity, pivot, or package.module:function.",
+        "LIST",
+    ),
 ]
+Time = Annotated[
+    str | None, option("A limit on the whole run: 90, 10m, 8h, 2d.", "DURATION", "Stopping")
+]
+Checkpoint = Annotated[
+    Path | None, option("The results, as CSV. The same command resumes it.", "FILE")
+]
+Scheduler = Annotated[str | None, option("Run on the Dask cluster at this address.", "ADDRESS")]
 Population = Annotated[
-    int | None, option("Instances in a run of splitting. Default: 1000.", "SIZE", "Rare failures")
+    int | None, option("Instances in a run of splitting. Default: 1000.", "SIZE", "Rare errors")
 ]
 Mixing = Annotated[
     float | None,
-    option("A factor on the steps at each level. Default: 1.", "FACTOR", "Rare failures"),
+    option("A factor on the steps at each stage. Default: 1.", "FACTOR", "Rare errors"),
 ]
 
 
@@ -70,33 +73,37 @@ def number(name: str, text: str | None) -> Any:
         raise ValueError(f"--{name} takes numbers, and {text!r} is not one") from None
 
 
-def numbers(name: str, text: str | None) -> Any:
-    return None if text is None else [number(name, part) for part in items(text)]
-
-
 def sizes(text: str | None) -> Any:
-    return numbers("sizes", text and text.replace(":", ","))
+    return text and [number("sizes", part) for part in items(text.replace(":", ","))]
 
 
-def item_counts(text: str | None) -> Any:
-    """A list in which FIRST:LAST:STEPS stands for geometric steps."""
-    if text is None:
-        return None
-    counts = []
+def _steps(name: str, part: str) -> list[float]:
+    """FIRST:LAST:STEPS in equal ratios, or FIRST..LAST:STEPS in equal differences."""
+    even, ends = ".." in part, [number(name, end) for end in re.split(r"\.\.|:", part)]
+    if (
+        len(ends) != 3
+        or not (2 <= ends[2] < _MOST_STEPS and ends[2] % 1 == 0)
+        or not (-1e18 < ends[0] <= ends[1] < 1e18 and (even or ends[0] > 0))
+    ):
+        raise ValueError(
+            f"--{name} takes FIRST:LAST:STEPS, such as 20:1e6:12, or FIRST..LAST:STEPS, such as "
+            f"0.3..0.49:20, not {part}"
+        )
+    (first, last), shares = ends[:2], [step / (ends[2] - 1) for step in range(int(ends[2]))]
+    return [first + (last - first) * x if even else first * (last / first) ** x for x in shares]
+
+
+def listing(name: str, text: str, formulas: bool, whole: bool) -> list[Any]:
+    """Numbers, ranges, and perhaps formulas, which stay text."""
+    found: list[Any] = []
     for part in items(text):
-        if ":" not in part:
-            if re.fullmatch(r"0\d+", part):
-                raise ValueError(f"--n takes a list, so write numbers without commas, not {text}")
-            counts.append(number("n", part))
-            continue
-        ends = [number("n", end) for end in part.split(":")]
-        if len(ends) != 3 or not (
-            1 <= ends[0] <= ends[1] < 1e18 and ends[2] in range(2, _MOST_STEPS)
-        ):
-            raise ValueError(f"--n takes FIRST:LAST:STEPS, such as 20:1e6:12, not {part}")
-        first, last, steps = ends[0], ends[1], int(ends[2])
-        counts += [round(first * (last / first) ** (step / (steps - 1))) for step in range(steps)]
-    return counts
+        if whole and re.fullmatch(r"0\d+", part):
+            raise ValueError(f"--{name} takes a list, so write numbers without commas, not {text}")
+        if ":" in part or ".." in part:  # twelve digits make a step the number that one would type
+            found += [round(x) if whole else float(f"{x:.12g}") for x in _steps(name, part)]
+        else:
+            found.append(part if formulas else number(name, part))
+    return found
 
 
 def duration(text: str | None) -> float | None:

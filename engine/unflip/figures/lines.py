@@ -1,150 +1,208 @@
-"""An error against n or p: one line for each curve, with intervals, bounds and theory."""
+"""A figure against one parameter: a line for each curve, with intervals and theory.
 
+Only estimates stand on the error axis. A bound from trials would rise where there were fewer of
+them, so cells that saw no error, or cannot be trusted, are marked in a strip under it.
+"""
+
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.lines import Line2D
-from matplotlib.ticker import LogFormatter, LogLocator, NullFormatter
+from matplotlib.transforms import offset_copy
 
-from unflip.figures.overlays import bound_line, genie_line
-from unflip.figures.style import COLOURS, ERROR_NAMES, GREY, MARKERS, literal
-from unflip.sweeps.curves import Curve, is_measured, name_curves
-from unflip.sweeps.estimates import Result
-from unflip.sweeps.findings import format_power
+from unflip.analysis.measures import ERRORS, TITLES
+from unflip.figures.overlays import bound_line, genie_line, limit_places
+from unflip.figures.scales import ErrorAxis, is_logarithmic, short_count, tick_plainly
+from unflip.figures.style import COLOURS, GREY, LIMIT_STYLES, MARKERS, literal
+from unflip.reports.curves import AXES, Curve, is_measured, name_curves
+from unflip.results.rows import Result, format_log10
 
-_LOWEST = 1e-300
-_ROOM_FOR_BOUND = 1e-4  # how far under the data the axis goes to show the bound falling
-_KEY: dict[str, dict[str, Any]] = {
-    "splitting": {"marker": "D", "mfc": "white", "ms": 5.5, "ls": "none"},
-    "unreliable": {"marker": "x", "ms": 7, "ls": "none"},
-    "95% upper bound": {"marker": "v", "mfc": "white", "ms": 6.5, "ls": "none"},
-    "proved bound": {"ls": "--", "lw": 1.3},
-    "genie, exact": {"ls": "-.", "lw": 1.1},
+_STRIP_POINTS = 17  # the height of one curve's marks
+_LABELS_ACROSS = 22
+_MARKS: dict[str, dict[str, Any]] = {
+    "rare": {"marker": "o", "mfc": "white", "ms": 5.5, "ls": "none"},
+    "unseen": {"marker": "|", "ms": 5, "mew": 1.4, "ls": "none"},
+    "unreliable": {"marker": "x", "ms": 5, "ls": "none"},
+    "upper bound": {"marker": "v", "mfc": "white", "ms": 6, "ls": "none"},
+    "proved bound": {"ls": "--", "lw": 1.1},
+    "genie": {"ls": "-.", "lw": 1.1},
     "critical p": {"ls": (0, (1, 1)), "lw": 1.6},
+    **LIMIT_STYLES,
 }
 
 
 class _Drawing:
     """Draws curves on one axes, and keeps what the legend and the limits need."""
 
-    def __init__(self, ax: Any, error: str) -> None:
+    def __init__(self, ax: Any, curves: Sequence[Curve], error: str, scale: str | None) -> None:
         self.ax, self.error = ax, error
         self.key: dict[str, str] = {}  # the kinds of mark that were used, with their labels
-        self.heights: list[float] = []
-        self.bounds: list[float] = []  # log10 of the proved bounds that were drawn
+        self.strips, self.theory_lowest, self._drawn = 0, 0.0, set[Any]()
+        rows = [row for curve in curves for row in curve.best_rows(error) if not row.unreliable]
+        rows = [
+            row
+            for row in rows
+            if error in ERRORS and (is_measured(row, error) or row.failures is None)
+        ]
+        ends = np.array([self._figures(row) for row in rows], float).reshape(-1, 3)
+        self.lowest = float(np.nanmin(ends[:, 1:], initial=0))
+        self.highest = float(ends[:, 2].max()) if rows else 0.0
+        self.axis = ErrorAxis(scale, self.lowest) if error in ERRORS else None
 
-    def mark(self, kind: str, x: Any, y: Any, colour: str, **style: Any) -> None:
+    def _figures(self, row: Result) -> tuple[float, ...]:
+        """A row's value and interval; as logarithms for an error. NaN is not drawn."""
+        if not is_measured(row, self.error):
+            bounded = self.error in ERRORS and row.failures is None and not row.unreliable
+            return math.nan, math.nan, row.log10(self.error)[2] if bounded else math.nan
+        if self.error not in ERRORS:
+            return row.estimate(self.error)
+        value, low, high = row.log10(self.error)
+        return value, max(low, value - 3), high
+
+    def mark(self, kind: str, label: str, x: Any, y: Any, colour: str, **style: Any) -> None:
         if np.isfinite(y).any():
-            self.ax.plot(x, y, color=colour, **_KEY[kind] | style)
-            self.key.setdefault(kind, kind)
+            self.ax.plot(x, y, color=colour, **_MARKS[kind] | style)
+            self.key.setdefault(kind, label)
 
-    def _best_rows(self, curve: Curve) -> list[Result]:
-        """At each place, the row that says most: an estimate, else the tightest bound."""
-        best: dict[float, Result] = {}
-        for row in sorted(curve.rows, key=self._vagueness, reverse=True):
-            best[curve.place(row)] = row
-        return [best[place] for place in sorted(best)]
-
-    def _vagueness(self, row: Result) -> tuple[bool, float]:
-        _, low, high = row.estimate(self.error)
-        measured = is_measured(row, self.error)
-        return not measured, high / max(low, _LOWEST) if measured else high
-
-    def data(self, curve: Curve, colour: str, index: int) -> Line2D:
-        rows = self._best_rows(curve)
-        x, measured = (
-            np.array([curve.place(row) for row in rows]),
-            np.array([is_measured(row, self.error) for row in rows]),
-        )
-        value, low, high = np.array([row.estimate(self.error) for row in rows], float).T
-        line, low = np.where(measured, value, np.nan), np.maximum(low, value / 1e3)
-        plain = np.array([row.estimator == "plain" for row in rows])
-        self.ax.fill_between(x, low, high, where=measured, color=colour, alpha=0.12, lw=0)
-        self.ax.vlines(x[measured], low[measured], high[measured], color=colour, lw=0.9)
-        style = {"color": colour, "lw": 1.4, "marker": MARKERS[index % len(MARKERS)], "ms": 4.5}
-        self.ax.plot(x, line, markevery=plain.tolist(), **style)
-        bounded = ~measured & np.array([not row.unreliable for row in rows])
-        size = (9, 5.5, 3)[index % 3]  # equal bounds nest
-        self.mark("95% upper bound", x, np.where(bounded, high, np.nan), colour, ms=size)
-        self.heights += [*low[measured], *high[measured | bounded]]
-        for row in curve.rows:
-            if row.estimator != "plain" and (height := row.estimate(self.error)[0]):
-                self.mark(
-                    "unreliable" if row.unreliable else "splitting",
-                    [curve.place(row)],
-                    [height],
-                    colour,
+    def _strip(self, curve: Curve, rows: list[Result], colour: str) -> None:
+        self.strips += 1
+        drop: dict[str, Any] = {"y": 3 - _STRIP_POINTS * self.strips, "units": "points"}
+        under = offset_copy(self.ax.get_xaxis_transform(), self.ax.figure, **drop)
+        last, seen = -math.inf, "error" if any(row.failures for row in rows) else "failure"
+        for row in rows:
+            x, style = curve.place(row), {"transform": under, "clip_on": False}
+            if row.unreliable:
+                self.mark("unreliable", "unreliable", [x], [0], colour, **style)
+                continue
+            self.mark("unseen", f"no {seen} in this many trials", [x], [0], colour, **style)
+            across = (self.ax.transScale + self.ax.transLimits).transform((x, 1))[0]
+            if across - last > 1 / _LABELS_ACROSS:
+                place: dict[str, Any] = {
+                    "xycoords": under,
+                    "textcoords": "offset points",
+                    "ha": "center",
+                }
+                self.ax.annotate(
+                    short_count(row.trials), (x, 0), (0, 4), **place, color=colour, size=7
                 )
-                self.heights.append(height)
-        return Line2D([], [], **style)  # type: ignore[arg-type]
+                last = across
 
-    def theory(self, curve: Curve, colour: str, genies: set[tuple[str, ...]]) -> None:
-        places, bounds = bound_line(curve)
-        self.mark("proved bound", places, 10 ** np.maximum(bounds, np.log10(_LOWEST)), colour)
-        self.bounds += bounds.tolist()
-        if bounds.size:  # its value is quoted where it is the only one, as it may be off the axes
-            row = curve.rows[-1 if curve.x == "n" else 0]
-            value = f"\n({format_power(row.log10_failure_bound or 0)} at {curve.where(row)})"
-            alone = len(self.bounds) == bounds.size
-            self.key["proved bound"] = "proved bound on bernstein" + value * alone
-        instances = (curve.parts["n"], curve.parts["p"], curve.parts["sizes"])
-        if self.error == "misclassification" and instances not in genies:
-            genies.add(instances)
-            places, errors = genie_line(curve)
-            self.mark("genie, exact", places, np.maximum(errors, _LOWEST), GREY)
+    def data(self, curve: Curve, colour: str, marker: str) -> Line2D:
+        rows = curve.best_rows(self.error)
+        x, figures = (
+            np.array([curve.place(row) for row in rows]),
+            np.array([*map(self._figures, rows)]),
+        )
+        value, low, high = self.axis.place(figures.T) if self.axis else figures.T
+        plain = np.array([row.failures is not None for row in rows])
+        self.ax.vlines(
+            x, low, np.where(np.isnan(value), np.nan, high), color=colour, lw=0.8, alpha=0.55
+        )
+        style: dict[str, Any] = {"color": colour, "lw": 1.5, "marker": marker, "ms": 4.5}
+        self.ax.plot(x, value, markevery=plain.tolist(), **style)
+        self.mark("rare", "", x, np.where(plain, np.nan, value), colour, marker=marker)
+        self.mark(
+            "upper bound", "95% upper bound", x, np.where(np.isnan(value), high, np.nan), colour
+        )
+        if self.axis and (
+            aside := [row for row, top in zip(rows, high, strict=True) if np.isnan(top)]
+        ):
+            self._strip(curve, aside, colour)
+        return Line2D([], [], **style)
+
+    def _theory_line(self, kind: str, label: str, line: Any, colour: str) -> None:
+        if self.axis and line.size:
+            self.mark(kind, label, line[0], self.axis.place(line[1]), colour)
+
+    def theory(self, curve: Curve, colour: str) -> None:
+        if self.axis and (line := bound_line(curve)).size:
+            row, label = curve.rows[-1 if curve.x == "n" else 0], "proved bound on bernstein"
+            self.key.pop("proved bound", None)
+            if not self.theory_lowest:  # its value is quoted where it is the only one
+                value = format_log10(row.log10_failure_bound or 0, up=True)
+                label += f"\n({value} at {curve.where(row)})"
+            self._theory_line("proved bound", label, line, colour)
+            self.theory_lowest = min(self.theory_lowest, line[1].min())
         if curve.x == "p" and (critical := curve.critical_p()) is not None:
-            self.ax.axvline(critical, color=colour, **_KEY["critical p"])
+            self.ax.axvline(critical, color=colour, **_MARKS["critical p"])
             self.key["critical p"] = "critical p"
+        instances = tuple(
+            text for part, text in curve.parts.items() if part not in ("method", "seed")
+        )
+        if instances not in self._drawn:
+            self._drawn.add(instances)
+            if self.error == "misclassification":
+                self._theory_line("genie", "genie, exact", genie_line(curve), GREY)
+            for name, place in limit_places(curve):
+                self.ax.axvline(place, color=GREY, **_MARKS[name])
+                self.key[name] = name
+
+    def finish(self) -> None:
+        if self.axis:
+            lowest = min(self.lowest, max(self.theory_lowest, self.axis.room_under(self.lowest)))
+            self.axis.apply(self.ax, lowest, self.highest)
+        else:
+            self.ax.set_ylim(max(min(self.ax.dataLim.y0, 0), -0.5) - 0.03, 1.03)
+        if self.strips:
+            self.ax.spines["bottom"].set_position(("outward", 3 + _STRIP_POINTS * self.strips))
+            self.ax.plot(
+                [0, 1], [0, 0], transform=self.ax.transAxes, color="black", lw=0.8, clip_on=False
+            )
 
 
-def _count_axis(axis: Any) -> None:
-    """Readable ticks on a logarithmic axis of n, also when it spans less than a decade or two."""
-    low, high = axis.get_view_interval()
-    if high < 60 * low:
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high > 8 * low else range(1, 10)))
-        axis.set_major_formatter(lambda value, _: f"{value:,.0f}")
-        axis.set_minor_formatter(NullFormatter() if high > 2 * low else LogFormatter())
+def _set_x_axis(ax: Any, curves: Sequence[Curve], scale: str | None) -> None:
+    x = curves[0].x
+    places = np.array([curve.place(row) for curve in curves for row in curve.rows], float)
+    low, high = places.min(), places.max()
+    if scale == "log" and low <= 0:
+        raise ValueError(f"a logarithmic axis cannot show {x} = {low:g}")
+    if scale == "log" or (scale is None and is_logarithmic(x, places)):
+        margin = (high / low) ** 0.04 if high > low else 3
+        ax.set(xscale="log", xlim=(low / margin, high * margin))
+        tick_plainly(ax.xaxis)
+    else:
+        margin = 0.04 * (high - low) or 0.1 * abs(high) or 1
+        ax.set_xlim(low - margin, high + margin)
+    ax.set_xlabel(AXES[x])
 
 
-def draw_lines(ax: Any, curves: Sequence[Curve], error: str, theory: bool) -> str:
-    """Returns what the curves have in common, for a title."""
-    drawing, handles, genies = _Drawing(ax, error), [], set[tuple[str, ...]]()
-    x, places = curves[0].x, [curve.place(row) for curve in curves for row in curve.rows]
-    ax.set_yscale("log")
-    ax.set_ylim(_LOWEST, 1)
-    if x == "n" or max(places) > 30 * min(places) > 0:
-        ax.set_xscale("log")
+def _rare_label(curves: Sequence[Curve], error: str) -> str:
+    rows = [row for curve in curves for row in curve.best_rows(error) if is_measured(row, error)]
+    label = "by " + " or ".join(sorted({row.estimator for row in rows if row.failures is None}))
+    doubted = sorted({row.method for row in rows if row.caveat})
+    warning = f"\n(may miss a failure of the whole\ninstance: {literal(', '.join(doubted))})"
+    return label + warning * bool(doubted)
+
+
+def draw_lines(
+    ax: Any,
+    curves: Sequence[Curve],
+    error: str,
+    theory: bool,
+    scales: tuple[str | None, str | None],
+) -> str:
+    """`scales` are those of x and of the error. Returns what the curves share, for a title."""
+    drawing, handles = _Drawing(ax, curves, error, scales[1]), []
+    _set_x_axis(ax, curves, scales[0])
+    ax.set_autoscale_on(False)
     for index, curve in enumerate(curves):
         colour = COLOURS[index % len(COLOURS)]
-        handles.append(drawing.data(curve, colour, index))
+        handles.append(drawing.data(curve, colour, MARKERS[index % len(MARKERS)]))
         if theory:
-            drawing.theory(curve, colour, genies)
-    bottom = min(drawing.heights, default=1.0)
-    floor = bottom * _ROOM_FOR_BOUND
-    if drawing.bounds and 10 ** max(drawing.bounds) > floor:
-        bottom = min(bottom, max(10 ** min(drawing.bounds), floor))
-    bottom = min(max(bottom, _LOWEST * 1e20), 0.1)
-    ax.set_ylim(bottom**1.04 / 1.5, 1.2 / bottom**0.03)
-    if x == "n":
-        if min(places) == max(places):
-            ax.set_xlim(places[0] / 3, places[0] * 3)
-        _count_axis(ax.xaxis)
-    ax.set_xlabel("number of items, n" if x == "n" else "flip probability, p")
-    ax.set_ylabel(ERROR_NAMES[error])
+            drawing.theory(curve, colour)
+    drawing.finish()
+    ax.set_ylabel(TITLES[error])
     ax.grid(color="#e6e6e6", lw=0.6)
     ax.set_axisbelow(True)
     common, names = name_curves(curves)
-    handles += [Line2D([], [], color=GREY, **_KEY[kind]) for kind in _KEY if kind in drawing.key]
-    labels = [*map(literal, names), *(drawing.key[kind] for kind in _KEY if kind in drawing.key)]
-    columns = 1 + len(labels) // 24
-    ax.legend(
-        handles,
-        labels,
-        loc="upper left",
-        bbox_to_anchor=(1.01, 1),
-        frameon=False,
-        fontsize=9,
-        ncols=columns,
-    )
+    kinds = [kind for kind in _MARKS if kind in drawing.key]
+    handles += [Line2D([], [], color=GREY, **_MARKS[kind]) for kind in kinds]
+    labels = [
+        *map(literal, names),
+        *(drawing.key[kind] or _rare_label(curves, error) for kind in kinds),
+    ]
+    place = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "ncols": 1 + len(labels) // 24}
+    ax.legend(handles, labels, **place, frameon=False, fontsize=9)
     return common

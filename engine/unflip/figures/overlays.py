@@ -1,4 +1,4 @@
-"""Theory along a curve: the proved bound, and the genie's exact error."""
+"""Theory along a curve: the proved bound, the genie's exact error, and the model's limits."""
 
 import contextlib
 import math
@@ -7,50 +7,75 @@ from collections.abc import Iterator
 import numpy as np
 
 from unflip.analysis.bound import log_failure_bound
-from unflip.analysis.limits import genie_error
+from unflip.analysis.genie import log_genie_error
+from unflip.analysis.thresholds import LIMITS
 from unflip.arrays import Array
-from unflip.model.parameters import Setting, check_told, make_setting
-from unflip.sweeps.curves import Curve
+from unflip.methods.cuts import check_told
+from unflip.model.settings import Setting
+from unflip.reports.curves import Curve
 
 _LARGEST_GENIE = 10**5  # past this n, a line of exact errors takes too long to be worth drawing
 
 
 def _settings_along(curve: Curve, count: int) -> Iterator[tuple[float, Setting]]:
     """The curve's own cells and about `count` between them."""
-    first, places = curve.rows[0], [curve.place(row) for row in curve.rows]
+    places = [curve.place(row) for row in curve.rows]
     low, high = min(places), max(places)
-    if curve.x == "n":  # most of the change comes early
-        between = np.r_[
-            np.geomspace(low, min(high, 30 * low), count), np.geomspace(low, high, count // 4)
-        ]
-        between = between.round()
+    if curve.x in ("n", "classes"):  # most of the change comes early
+        early = np.geomspace(low, min(high, 30 * low), count)
+        between = np.r_[early, np.geomspace(low, high, count // 4)].round()
     else:
         between = np.r_[
-            np.linspace(low, high, count), np.geomspace(low or high or 1, high or 1, count)
+            np.linspace(low, high, count), np.geomspace(low, high, count) if low > 0 else []
         ]
     for place in sorted({*places, *between[(between >= low) & (between <= high)].tolist()}):
-        n, p = (place, first.p_formula) if curve.x == "n" else (first.n, place)
-        with contextlib.suppress(ValueError):  # a formula need not make sense between cells
-            yield place, make_setting(n, p, curve.epsilon, curve.shares)
+        if setting := curve.setting_at(place):
+            yield place, setting
+
+
+def _line(points: list[tuple[float, float]]) -> Array:
+    """Two rows: places, and logarithms in base 10. Empty where theory says nothing."""
+    telling = any(-math.inf < log < 0 for _, log in points)
+    return np.array(points if telling else []).reshape(-1, 2).T / [[1], [math.log(10)]]
 
 
 def bound_line(curve: Curve) -> Array:
-    """Two rows: places, and log10 of the proved bound there. Empty where it says nothing."""
     points = []
-    for place, setting in _settings_along(curve, 120) if curve.method == "bernstein" else ():
+    applies = all(row.log10_failure_bound is not None for row in curve.rows)
+    for place, setting in _settings_along(curve, 120) if applies else ():
         with contextlib.suppress(ValueError):
             told = setting.n, setting.p, setting.epsilon
             check_told("bernstein", *told)
-            points.append((place, log_failure_bound(*told) / math.log(10)))
-    return np.array(points if any(bound for _, bound in points) else []).reshape(-1, 2).T
+            points.append((place, log_failure_bound(*told) if setting.noise.is_symmetric else 0.0))
+    return _line(points)
 
 
 def genie_line(curve: Curve) -> Array:
-    """Two rows: places, and the genie's misclassification there."""
-    applies = len(curve.shares) > 1 and curve.rows[-1].n <= _LARGEST_GENIE
-    points = [
-        (place, genie_error(setting.fixed_sizes.tolist(), setting.p))
-        for place, setting in (_settings_along(curve, 30) if applies else ())
-        if setting.p < 0.5
+    applies = all((row.classes or 0) > 1 and row.n <= _LARGEST_GENIE for row in curve.rows)
+    along = _settings_along(curve, 30) if applies else ()
+    return _line([(place, log_genie_error(each.fixed_sizes, each.noise)) for place, each in along])
+
+
+def limit_margins(setting: Setting | None) -> list[float]:
+    """How far above each limit a setting lies. They hold for equal classes."""
+    if setting is None or len(setting.shares) < 2 or len(set(setting.shares)) > 1 or setting.n < 2:
+        return [math.nan] * len(LIMITS)
+    return [
+        min(ratio(setting.n, len(setting.shares), setting.noise), 1e6) - 1
+        for ratio in LIMITS.values()
     ]
-    return np.array(points if any(error for _, error in points) else []).reshape(-1, 2).T
+
+
+def limit_places(curve: Curve) -> Iterator[tuple[str, float]]:
+    """Where the curve crosses each limit."""
+    along = list(_settings_along(curve, 200)) if curve.rows[0].classes else []
+    places = np.array([place for place, _ in along])
+    margins = np.array([limit_margins(setting) for _, setting in along]).reshape(-1, len(LIMITS))
+    for name, margin in zip(LIMITS, margins.T, strict=True):
+        for i in np.flatnonzero(
+            ((margin[:-1] > 0) != (margin[1:] > 0)) & np.isfinite(np.diff(margin))
+        ):
+            yield (
+                name,
+                places[i] + (places[i + 1] - places[i]) * margin[i] / (margin[i] - margin[i + 1]),
+            )

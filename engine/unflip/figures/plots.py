@@ -3,21 +3,25 @@
 import os
 from typing import Any
 
+from unflip.analysis.measures import ERRORS, FIGURES
+from unflip.checks import one_of
 from unflip.figures.formats import figure_path
 from unflip.figures.heat_maps import colour_scale, draw_heat_map
 from unflip.figures.lines import draw_lines
+from unflip.figures.scales import SCALES
 from unflip.figures.style import literal, new_figure, save_figure
-from unflip.model.parameters import one_of
-from unflip.sweeps.curves import choose_axis, group_curves
-from unflip.sweeps.estimates import ERRORS, Result
-from unflip.sweeps.results import gather_results
+from unflip.reports.curves import AXES, Curve, check_axis, group_curves, is_measured, rank_axes
+from unflip.results.format import gather_results
+from unflip.results.rows import Result
 
 _MOST_PANELS = 12
 _PANELS_ACROSS = 3
 
 
-def _heat_maps(rows: list[Result], error: str, theory: bool, ax: Any, for_file: bool) -> Any:
-    curves, most = group_curves(rows, "np"), _MOST_PANELS if ax is None else 1
+def _heat_maps(
+    curves: list[Curve], error: str, scale: str | None, theory: bool, ax: Any, for_file: bool
+) -> Any:
+    most = _MOST_PANELS if ax is None else 1
     if len(curves) > most:
         raise ValueError(
             f"each method and setting needs a panel: {len(curves)} do not fit in {most}"
@@ -28,11 +32,21 @@ def _heat_maps(rows: list[Result], error: str, theory: bool, ax: Any, for_file: 
         panels = [figure.add_subplot(down, across, index + 1) for index in range(len(curves))]
     else:
         panels = [ax]
-    scale = colour_scale(curves, error)
+    colours = colour_scale(curves, error, scale)
     for panel, curve in zip(panels, curves, strict=True):
-        draw_heat_map(panel, curve, error, scale, theory)
+        draw_heat_map(panel, curve, error, colours, theory)
         panel.set_title(literal(curve.name), fontsize=11)
     return panels[0]
+
+
+def _heat_map_axes(rows: list[Result], x: str | None, y: str | None) -> list[str]:
+    """Those that are not named are the ones with most values, in their usual order."""
+    named = [check_axis(rows, name) if name else None for name in (x, y)]
+    free = [name for name in rank_axes(rows) if name not in named][: named.count(None)]
+    free.sort(key=list(AXES).index)
+    if named[0] and named[0] == named[1]:
+        raise ValueError(f"a heat map needs two different axes, not {named[0]} twice")
+    return [name or free.pop(0) for name in named]
 
 
 def plot(
@@ -41,33 +55,47 @@ def plot(
     *,
     error: str = "failure_rate",
     x: str | None = None,
+    y: str | None = None,
     heatmap: bool = False,
+    scale: str | None = None,
+    x_scale: str | None = None,
     theory: bool = True,
     title: str | None = None,
     out: str | os.PathLike[str] | None = None,
 ) -> Any:
     """Draw results (rows of `sweep`, or paths of results files) and return the axes.
 
-    `error` is one of the three errors, and `x` is 'n' or 'p' (by default, whichever has more
-    values). `heatmap` draws over both. `theory` overlays the proved bound, the critical p and the
-    genie's exact error where they apply. `out` saves the figure as PNG, SVG or PDF.
+    `error` is one of the three errors, `ari`, `nmi` or `overlap`. `x` is n, p, p_in, p_out, t or k:
+    by default, whichever has most values. `heatmap` draws over two of them, `x` and `y`.
+
+    An error's `scale` is 'log', 'linear', or 'exponent', on which exp(-c·n^α) is straight; that is
+    the default once errors pass 1e-40. `x_scale` is 'log' or 'linear'. `theory` overlays the proved
+    bound, the genie's exact error and the known limits. `out` saves the figure as PNG, SVG or PDF.
     """
-    error = one_of("error", error, ERRORS)
+    error = one_of("error", error, FIGURES)
+    scale = scale and one_of("scale", scale, SCALES)
+    x_scale = x_scale and one_of("x_scale", x_scale, ("log", "linear"))
     if ax is not None and not hasattr(ax, "figure"):
         raise ValueError(f"ax must be matplotlib axes, not {ax!r}: give a file's name as out=")
     if out is not None:
         figure_path(out)
     results = gather_results(rows)
-    if heatmap:
-        ax = _heat_maps(results, error, theory, ax, out is not None)
+    if error not in ERRORS:
+        if scale not in (None, "linear"):
+            raise ValueError(f"{error} is drawn on a linear scale only")
+        if not (results := [row for row in results if is_measured(row, error)]):
+            raise ValueError(
+                f"no row has a value of {error}: it comes from plain trials since format 2"
+            )
+    if heatmap or y:
+        curves = group_curves(results, *_heat_map_axes(results, x, y))
+        ax = _heat_maps(curves, error, scale, theory, ax, out is not None)
         if title is not None:
             ax.figure.suptitle(literal(title))
     else:
-        curves = group_curves(
-            results, choose_axis(results) if x is None else one_of("x", x, ("n", "p"))
-        )
+        curves = group_curves(results, check_axis(results, x) if x else rank_axes(results)[0])
         ax = new_figure(8.6, 4.8, out is not None).add_subplot() if ax is None else ax
-        common = draw_lines(ax, curves, error, theory)
+        common = draw_lines(ax, curves, error, theory, (x_scale, scale))
         ax.set_title(literal(common if title is None else title), fontsize=11)
     if out is not None:
         save_figure(ax.figure, out)

@@ -5,6 +5,7 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
+from unflip.analysis.thresholds import LIMITS
 from unflip.figures.formats import figure_path
 from unflip.saving import replacing
 
@@ -12,10 +13,8 @@ from unflip.saving import replacing
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = "osP^*hp<"
 GREY = "#555555"
-ERROR_NAMES = {
-    "failure_rate": "failure rate",
-    "misclassification": "misclassification",
-    "pair_error": "pair error",
+LIMIT_STYLES: dict[str, dict[str, Any]] = {
+    name: {"ls": dashes, "lw": 1.3} for name, dashes in zip(LIMITS, (":", (0, (6, 2))), strict=True)
 }
 
 

@@ -5,7 +5,7 @@ import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from unflip.model.parameters import one_of, whole_number
+from unflip.checks import one_of, whole_number
 
 FORMATS = ("edges", "matrix", "mtx", "npy", "npz", "gr")
 _DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from unflip.arrays import Array
+from unflip.checks import one_of
 from unflip.files.options import FORMATS
 from unflip.files.reading import suffix_of
-from unflip.model.parameters import one_of
 from unflip.relations.relation import Relation
 from unflip.relations.scoring import require_square
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from unflip.arrays import Array
 from unflip.compiling import inline, kernel, signed, unsigned
-from unflip.model.parameters import min_class_size
+from unflip.model.sizes import check_two_classes_fit, min_class_size
 from unflip.relations.rows import Levels
 
 Rule = Any  # one record of RULE
@@ -112,6 +112,20 @@ def _survey_cuts(rules: Array) -> None:
                 flat_best, lowest = cut, exponent(rule, cut, 0)
     rule.flat_first, rule.flat_last, rule.flat_best = flat_first, flat_last, flat_best
     rule.narrow_floor = floor
+
+
+def check_told(name: str, n: int, p: float, epsilon: float | None = None) -> None:
+    """Refuse a p that a method cannot be told, or an epsilon that a cut rule cannot."""
+    if p >= 0.5:
+        raise ValueError(f"{name} needs p below 1/2, and p = {p:g} at n = {n}")
+    if epsilon is None:
+        return
+    check_two_classes_fit(n, epsilon)
+    if name == "bernstein" and (size := min_class_size(n, epsilon)) < 3:
+        raise ValueError(
+            f"epsilon = {epsilon:g} is too small for bernstein at n = {n}: it needs classes "
+            f"of at least 3 items, and epsilon·n allows {size}"
+        )
 
 
 def plain_rule(method: str, n: int, p: float, epsilon: float) -> Array:

@@ -10,8 +10,8 @@ from scipy.sparse.csgraph import connected_components
 from unflip.arrays import Array
 from unflip.compiling import kernel
 from unflip.methods.search import FEWEST_FLIPS, Partition, Search
-from unflip.parallel import Team
 from unflip.relations.relation import Relation
+from unflip.team import Team
 
 _TEMPERATURES = (0.45, 3.0, 0.8, 12.0, 0.55, 30.0, 1.6, 6.0)  # where successive rounds start
 _CONFIRMATIONS = 4

@@ -11,8 +11,8 @@ import numpy as np
 from unflip.methods.moves import Weights
 from unflip.methods.posterior import Fit, fit_partition
 from unflip.methods.search import FEWEST_FLIPS, Partition, Search
-from unflip.parallel import Team
 from unflip.relations.relation import Relation
+from unflip.team import Team
 
 _MOST_ROUNDS = 50
 _SOFT_GROUPS = 16

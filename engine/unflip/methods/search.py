@@ -10,8 +10,8 @@ from unflip.methods import moves
 from unflip.methods.moves import Weights
 from unflip.model.partitions import renumber
 from unflip.model.streams import SEARCH, draw_units, stream_key
-from unflip.parallel import Team
 from unflip.relations.relation import Relation
+from unflip.team import Team
 
 FEWEST_FLIPS = Weights(link=2.0, pair=1.0, prior=0.0, opening=0.0)
 _COLD = np.zeros(1)

@@ -2,34 +2,22 @@
 
 import importlib
 import importlib.util
-import inspect
-import os
 import re
-import zlib
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
 from unflip.arrays import Array
 from unflip.methods import peers
-from unflip.parallel import Team
+from unflip.methods.cuts import check_told
+from unflip.methods.hints import Hints
+from unflip.methods.own import OwnMethod, name_for
+from unflip.methods.versions import version_of
+from unflip.model.settings import Setting
 from unflip.relations.relation import Relation
-
-
-@dataclass(frozen=True)
-class Hints:
-    """What a method may be told, beside the relation."""
-
-    seed: object = 0
-    team: Team = field(default_factory=Team)
-    p: float | None = None
-    classes: int | None = None  # for `spectral`
-    truth: Array | None = None  # for `genie`
-    effort: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -37,11 +25,17 @@ class Method:
     """A way to recover classes. The cut rules have no `find`: they give rows, not labels."""
 
     name: str
+    version: (
+        str  # change it when a seed gives other answers; tests/methods/test_versions.py pins it
+    )
     find: Callable[[Any, Hints], Any] | None = None
     convert: Callable[[Relation], Any] | None = None  # into a library's own form; timed apart
     library: str = ""
-    told: tuple[str, ...] = ()  # what a sweep tells it, of p, epsilon, classes and truth
+    told: tuple[str, ...] = ()  # the hints that a sweep gives it
+    takes: tuple[str, ...] = ()  # more that it can use, if `recover` is given them
     slowness: float = 1.0  # its time over a cut rule's, very roughly
+    rare: str = ""  # the estimator of rare errors that is shown to be sound for it
+    stars: int = 3  # the items that importance sampling must tilt to make it fail
 
     @property
     def cuts(self) -> bool:
@@ -50,6 +44,11 @@ class Method:
     @property
     def built_in(self) -> bool:
         return self.name in METHODS
+
+    def check(self, setting: Setting) -> None:
+        """Refuse a setting that it cannot be told."""
+        if "p" in self.told or ("noise" in self.told and setting.noise.p is not None):
+            check_told(self.name, setting.n, setting.p, setting.epsilon if self.cuts else None)
 
     def labels(self, converted: Any, n: int, hints: Hints) -> Array:
         """Run the method, and check that its answer is one label for each item."""
@@ -84,9 +83,8 @@ def _editing(relation: Relation, hints: Hints) -> Array:
 def _genie(relation: Relation, hints: Hints) -> Array:
     from unflip.methods.yardsticks import genie
 
-    if hints.truth is None:
-        raise ValueError("genie is told the true classes, so it runs in sweeps only")
-    return genie(relation, hints.truth, hints.seed, hints.team)
+    assert hints.truth is not None and hints.noise is not None
+    return genie(relation, hints.truth, hints.noise, hints.seed, hints.team)
 
 
 def _pivot(relation: Relation, hints: Hints) -> Array:
@@ -96,8 +94,7 @@ def _pivot(relation: Relation, hints: Hints) -> Array:
 
 
 def _spectral(matrix: Any, hints: Hints) -> Array:
-    if hints.classes is None:
-        raise ValueError("spectral must be told the number of classes: give classes (--classes)")
+    assert hints.classes is not None
     return peers.spectral(matrix, hints.classes, hints.seed)
 
 
@@ -105,35 +102,27 @@ def _seed_only(function: Callable[[Any, object], Array], graph: Any, hints: Hint
     return function(graph, hints.seed)
 
 
-class _Own:
-    """A user's callable. It travels as bytes and is loaded when called, so that a scheduler need
-    not import it, and a worker that cannot reports that as the method's error."""
-
-    def __init__(self, function: Callable[[Relation], Any] | bytes) -> None:
-        self._function = function
-
-    def __call__(self, relation: Relation, hints: Hints) -> Any:
-        if isinstance(self._function, bytes):  # made by `__reduce__`, never read from a file
-            self._function = cloudpickle.loads(self._function)
-        return self._function(relation)  # type: ignore[operator]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        packed = isinstance(self._function, bytes)
-        return _Own, (self._function if packed else cloudpickle.dumps(self._function),)
-
-
 METHODS = {
     method.name: method
     for method in (
-        Method("bernstein", told=("p", "epsilon")),
-        Method("thesis", told=("p", "epsilon")),
-        Method("likelihood", _likelihood, slowness=10),
-        Method("editing", _editing, slowness=1000),
-        Method("genie", _genie, told=("p", "truth"), slowness=10),
-        Method("pivot", _pivot, slowness=10),
-        Method("spectral", _spectral, peers.to_matrix, "sklearn", ("classes",), 300),
+        Method("bernstein", "1", told=("p", "epsilon"), rare="importance"),
+        Method("thesis", "1", told=("p", "epsilon"), rare="splitting"),
+        Method("likelihood", "1", _likelihood, slowness=10, rare="importance", stars=1),
+        Method("editing", "2", _editing, slowness=1000),
+        Method(
+            "genie", "1", _genie, told=("noise", "truth"), slowness=10, rare="importance", stars=1
+        ),
+        Method("pivot", "1", _pivot, slowness=10),
+        Method("spectral", "1", _spectral, peers.to_matrix, "sklearn", ("classes",), slowness=300),
         *(
-            Method(peer.__name__, partial(_seed_only, peer), peers.to_graph, "igraph", slowness=300)
+            Method(
+                peer.__name__,
+                "1",
+                partial(_seed_only, peer),
+                peers.to_graph,
+                "igraph",
+                slowness=300,
+            )
             for peer in (peers.leiden, peers.louvain, peers.modularity)
         ),
     )
@@ -146,32 +135,23 @@ def own_method(name: str, function: Any) -> Method:
         raise ValueError(f"the method {name!r} is not callable")
     if not isinstance(name, str) or name in METHODS or not re.fullmatch(r"[^\s'](.*\S)?", name):
         raise ValueError(f"{name!r} cannot be the name of your own method")
-    return Method(name, _Own(function), slowness=300)
-
-
-def _name_for(function: Any) -> str:
-    """Lambdas, closures and the like share names, so theirs get a digest of what they hold."""
-    name = f"{getattr(function, '__module__', '')}:{getattr(function, '__qualname__', 'callable')}"
-    if inspect.isfunction(function) and "<" not in name:
-        return name
-    try:
-        content = cloudpickle.dumps(function)
-    except Exception:  # then no saved result may pass for this method's
-        content = os.urandom(8)
-    return f"{name}#{zlib.crc32(content):08x}"
+    own = OwnMethod(name, function)
+    told = tuple(each for each in own.asks if each != "rng")
+    return Method(name, version_of(function), own, told=told, slowness=300)
 
 
 def find_method(value: Any) -> Method:
     """A method from its name, from 'package.module:function', or from a callable."""
     if callable(value):
-        return own_method(_name_for(value), value)
+        return own_method(name_for(value), value)
     name = str(value).strip()
     if ":" in name:
         module, _, function = name.partition(":")
         try:
-            return own_method(name, getattr(importlib.import_module(module), function))
-        except Exception as error:  # importing runs the user's code
+            loaded = getattr(importlib.import_module(module), function)
+        except (Exception, SystemExit) as error:  # importing runs the user's code
             raise ValueError(f"cannot load the method {name}: {error}") from error
+        return own_method(name, loaded)
     if (method := METHODS.get(name.lower())) is None:
         raise ValueError(
             f"unknown method {value!r}: choose from {', '.join(METHODS)}, "

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from unflip.analysis.errors import JUDGED, Judged, judge
 from unflip.arrays import Array
-from unflip.compiling import kernel, unsigned
-from unflip.methods.cuts import best_level
-from unflip.parallel import Team
+from unflip.compiling import inline, kernel, signed, unsigned
+from unflip.methods.cuts import Rule, best_level
 from unflip.relations.rows import (
     Rows,
     open_row,
@@ -18,6 +18,18 @@ from unflip.relations.rows import (
     row_overlap,
 )
 from unflip.relations.scoring import prepare_rows
+from unflip.team import Team
+
+
+@inline
+def cut_row(rows: Rows, rule: Rule, x: int, count: int) -> tuple[int, int]:
+    """The threshold of the open row, which has `count` levels, and its wrong pairs."""
+    level = best_level(rule, rows.levels, count)
+    members, size = (
+        rows.levels.ranks[unsigned(level)],
+        rows.sizes[unsigned(rows.reference[unsigned(x)])],
+    )
+    return rows.levels.scores[unsigned(level)], members + size - 2 * row_overlap(rows, x, level)
 
 
 @kernel
@@ -35,28 +47,33 @@ def cut_rows(
         count, end = row_levels(rows, x), place + 1
         while end < stop and repeats_last_row(rows, end):
             end += 1
-        size = rows.sizes[unsigned(rows.reference[unsigned(x)])]
         for index in range(rules.size):
-            level = best_level(rules[index], rows.levels, count)
-            members, overlap = rows.levels.ranks[unsigned(level)], row_overlap(rows, x, level)
-            wrong[index] += (end - place) * (members + size - 2 * overlap)
+            threshold, pairs = cut_row(rows, rules[index], x, count)
+            wrong[index] += (end - place) * pairs
             for same in range(place, end):
-                thresholds[index, unsigned(row_item(rows, same))] = rows.levels.scores[level]
+                thresholds[index, unsigned(row_item(rows, same))] = threshold
         place = end
 
 
 @kernel
 def pivot_rows(
-    rows: Rows, thresholds: Array, start: int, stop: int, labels: Array, members: Array
+    rows: Rows,
+    thresholds: Array,
+    order: Array,
+    start: int,
+    stop: int,
+    labels: Array,
+    members: Array,
 ) -> None:
     """Each of these items that has no label yet takes every unlabelled item of its row.
 
-    A class is labelled by its pivot. Slices must come in order, from 0.
+    A class is labelled by its pivot. Slices come in turn, from 0. An empty `order` is by index.
     """
     if start == 0:
         for x in range(labels.size):
             labels[x] = -1
-    for x in range(start, stop):
+    for place in range(start, stop):
+        x = signed(order[place]) if order.size else place
         if labels[x] < 0:
             open_row(rows, x, -1)
             for index in range(row_members(rows, x, thresholds[x], members)):
@@ -82,5 +99,21 @@ def find_labels(rows: Rows, thresholds: Array, team: Team, seconds: float) -> Ar
     """Pivot in index order, on rows that `find_thresholds` has prepared."""
     labels, members = np.empty((2, thresholds.size), np.int32)
     for span in team.slices(labels.size, seconds):
-        pivot_rows(rows, thresholds, *span, labels, members)
+        pivot_rows(rows, thresholds, np.zeros(0, np.int32), *span, labels, members)
     return labels
+
+
+def judge_rules(
+    rows: Sequence[Rows], rules: Array, team: Team, seconds: float, thresholds: Array
+) -> Judged:
+    """A record for each rule, against the rows' reference partition."""
+    wrong, judged = (
+        find_thresholds(rows, rules, team, seconds, thresholds),
+        np.zeros(rules.size, JUDGED),
+    )
+    for rule in np.flatnonzero(wrong):  # right rows can only give right labels
+        judged[rule] = judge(
+            rows[0].reference, find_labels(rows[0], thresholds[rule], team, seconds)
+        )[0]
+    judged["wrong_pairs"] = wrong
+    return judged

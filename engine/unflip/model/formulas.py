@@ -1,4 +1,4 @@
-"""Formulas in n, such as `2*log(n)/n`. They are parsed, never passed to `eval`.
+"""Formulas in n and t, such as `2*log(n)/n`. They are parsed, never passed to `eval`.
 
 Instances depend on every bit of p, and the C library's last bit depends on the processor. So powers
 and logarithms are worked out in decimal, and rounded once.
@@ -8,8 +8,10 @@ import ast
 import decimal
 import functools
 import math
+import numbers
 import operator
 from collections.abc import Callable
+from typing import Any
 
 from simpleeval import InvalidExpression, SimpleEval
 
@@ -74,19 +76,52 @@ def _is_arithmetic(node: ast.AST) -> bool:
     return isinstance(node, _SYNTAX)
 
 
-def evaluate(formula: str, n: int) -> float:
-    """The value of a formula for p at this n."""
-    text = formula.strip().lower().replace("^", "**")
-    advice = f"use numbers, n, + - * / ^ and {', '.join(_FUNCTIONS)}, as in 2*log(n)/n"
-    if len(text) > _LONGEST:
-        raise ValueError(f"the formula for p is longer than {_LONGEST} characters")
+@functools.lru_cache(maxsize=1024)
+def _parse(formula: str) -> ast.expr | None:
     try:
-        tree = ast.parse(text, mode="eval")
-        if not all(map(_is_arithmetic, ast.walk(tree))):
+        tree = ast.parse(formula.strip().lower().replace("^", "**"), mode="eval")
+    except (SyntaxError, ValueError):
+        return None
+    return tree.body if all(map(_is_arithmetic, ast.walk(tree))) else None
+
+
+def uses(formula: Any, variable: str) -> bool:
+    """Whether this is a formula in which the variable appears."""
+    tree = _parse(formula) if isinstance(formula, str) and len(formula) <= _LONGEST else None
+    nodes = ast.walk(tree) if tree else ()
+    return any(isinstance(node, ast.Name) and node.id == variable for node in nodes)
+
+
+def evaluate(formula: str, n: int, t: float | None = None, name: str = "p") -> float:
+    """The value of a formula for the parameter `name`."""
+    advice = f"use numbers, n, t, + - * / ^ and {', '.join(_FUNCTIONS)}, as in 2*log(n)/n"
+    if len(formula) > _LONGEST:
+        raise ValueError(f"the formula for {name} is longer than {_LONGEST} characters")
+    if t is None and uses(formula, "t"):
+        raise ValueError(f"the formula {formula!r} for {name} needs a value of t (--t)")
+    try:
+        if (tree := _parse(formula)) is None:
             raise SyntaxError
-        names = {"n": float(n), "nan": math.nan, "inf": math.inf}
-        return float(SimpleEval(_OPERATORS, _FUNCTIONS, names).eval(text, tree.body))
+        names = {"n": float(n), "t": t, "nan": math.nan, "inf": math.inf}
+        return float(SimpleEval(_OPERATORS, _FUNCTIONS, names).eval(formula, tree))
     except (SyntaxError, InvalidExpression, TypeError):
-        raise ValueError(f"cannot parse the formula {formula!r} for p: {advice}") from None
+        raise ValueError(f"cannot parse the formula {formula!r} for {name}: {advice}") from None
     except (ArithmeticError, ValueError) as error:
-        raise ValueError(f"the formula {formula!r} for p fails at n = {n}: {error}") from None
+        where = describe_point(n, t)
+        raise ValueError(f"the formula {formula!r} for {name} fails at {where}: {error}") from None
+
+
+def describe_point(n: int, t: float | None) -> str:
+    return f"n = {n}" if t is None else f"n = {n}, t = {t:g}"
+
+
+def probability(name: str, value: Any, n: int, t: float | None = None) -> float:
+    """A rate that is given as a number or a formula."""
+    if not isinstance(value, str | numbers.Real):
+        raise ValueError(f"{name} must be a number or a formula in n, not {value!r}")
+    rate: Any = evaluate(value, n, t, name) if isinstance(value, str) else value
+    if not 0 <= rate <= 1:
+        varies = uses(value, "n") or uses(value, "t")
+        source = f" ({value} at {describe_point(n, t)})" if varies else ""
+        raise ValueError(f"{name} must lie between 0 and 1, not {rate}{source}")
+    return float(rate) + 0.0  # not -0.0

@@ -1,41 +1,61 @@
-"""Drawing the flipped pairs.
+"""Drawing the flipped pairs, into a *sink*: a list of pairs, or packed bits.
 
 Pairs are visited row by row, (1, 0), (2, 0), (2, 1), ... Rare flips are reached by geometric
-skips; common ones are drawn 64 at a time. Which sampler runs depends on n and p alone.
+skips; common ones are drawn 64 at a time. Which sampler runs depends on the setting alone.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.compiling import inline, kernel, signed
+from unflip.compiling import generic, implements, inline, kernel, signed, unsigned
 from unflip.intrinsics import lowest_bit, stack_words
-from unflip.model.parameters import Setting
-from unflip.model.partitions import instance_key
+from unflip.model.partitions import group_items, instance_key
+from unflip.model.settings import Setting
 from unflip.model.streams import NOISE, Stream, draw_unit, draw_word, open_stream
+
+Sink = Any
+_ONE = 1 << 62
+
+
+class Rate(NamedTuple):
+    skip_scale: float  # 1 / log(1 - p)
+    digits: int  # the first 62 binary digits of p
 
 
 class NoiseLaw(NamedTuple):
     """How flips are drawn."""
 
     key: Array
-    n: int
     skipping: bool
-    skip_scale: float  # 1 / log(1 - p), or 0 for no flips
-    digits: int  # the first 62 binary digits of p; all of them when not skipping
+    blocks: bool  # see `Noise.blocks`
+    two_rates: bool
+    inside: Rate
+    across: Rate
+    # Scratch for two rates: the classes' members when skipping, and else their masks.
+    starts: Array
+    members: Array
+    masks: Array
 
 
-def skips(setting: Setting) -> bool:
-    """Whether flips are rare enough to be reached by skips."""
-    return setting.p <= max(1 / 32, min(2 / setting.n, 0.1))
+def _rate(p: float) -> Rate:
+    return Rate(-math.inf if p <= 1e-300 else 1 / math.log1p(-p) if p < 1 else 0.0, int(p * _ONE))
 
 
 def noise_law(setting: Setting) -> NoiseLaw:
-    p, skipping = setting.p, skips(setting)
-    scale = 1 / math.log1p(-p) if skipping and p > 1e-300 else 0.0
-    return NoiseLaw(instance_key(setting), setting.n, skipping, scale, int(p * 2**62))
+    n, (inside, across) = setting.n, setting.noise.flip_rates
+    skipping = setting.flip_share <= max(1 / 32, min(2 / n, 0.1))
+    two_rates = inside != across
+    classes, listing = setting.max_classes * two_rates, two_rates and skipping
+    return NoiseLaw(
+        *(instance_key(setting), skipping, setting.noise.blocks, two_rates),
+        *(_rate(inside), _rate(across)),
+        starts=np.empty((2, classes + 1), np.int32),
+        members=np.empty(n * listing, np.int32),
+        masks=np.empty((0 if skipping else classes, n // 64 + 1), np.int64),
+    )
 
 
 def most_flips(setting: Setting) -> int:
@@ -44,55 +64,136 @@ def most_flips(setting: Setting) -> int:
     return min(int(mean + 12 * math.sqrt(mean)) + 64, setting.n * (setting.n - 1) // 2)
 
 
+@generic
+def put_pair(sink: Sink, count: int, x: int, y: int) -> int:
+    """Take the flip (x, y), after `count` others. Returns the count, if the sink keeps one."""
+    raise NotImplementedError
+
+
+@generic
+def put_word(sink: Sink, count: int, x: int, first: int, word: int) -> int:
+    """The same, for (x, first + i) at each bit i of the word."""
+    raise NotImplementedError
+
+
+class PairSink(NamedTuple):
+    pairs: Array
+
+
+@implements(put_pair, PairSink)
+def _list_pair(sink: PairSink, count: int, x: int, y: int) -> int:
+    if count == len(sink.pairs):
+        raise OverflowError("a trial drew more flips than there is room for")
+    sink.pairs[unsigned(count), 0], sink.pairs[unsigned(count), 1] = x, y
+    return count + 1
+
+
+@implements(put_word, PairSink)
+def _list_word(sink: PairSink, count: int, x: int, first: int, word: int) -> int:
+    while word:
+        count = put_pair(sink, count, x, first + lowest_bit(word))
+        word &= word - 1
+    return count
+
+
 @inline
-def draw_flip_word(stream: Stream, digits: int, count: int) -> int:
-    """Up to 64 bits, each set with probability p: compares uniform numbers with p, by digit."""
+def draw_flip_word(stream: Stream, count: int, digits: int, others: int, mask: int) -> int:
+    """Up to 64 flips, at the rate `digits`, or `others` where the mask is set.
+
+    It compares 64 uniform numbers with their rates, a binary digit at a time.
+    """
     undecided = -1 if count >= 64 else (1 << count) - 1
-    if digits >> 62:
-        return undecided
-    word = 0
+    word = undecided & (~mask & -(digits >> 62) | mask & -(others >> 62))
+    undecided &= ~word
     for place in range(61, -1, -1):
-        smaller = signed(draw_word(stream))
-        word |= undecided & smaller & -(digits >> place & 1)
-        undecided &= ~smaller
         if undecided == 0:
             break
+        smaller = signed(draw_word(stream))
+        ones = ~mask & -(digits >> place & 1) | mask & -(others >> place & 1)
+        word |= undecided & smaller & ones
+        undecided &= ~smaller
     return word
 
 
 @inline
-def _add_flip(pairs: Array, count: int, x: int, y: int) -> int:
-    if count == len(pairs):
-        raise OverflowError("a trial drew more flips than there is room for")
-    pairs[count, 0], pairs[count, 1] = x, y
-    return count + 1
-
-
-@kernel
-def draw_flips(law: NoiseLaw, trial: int, pairs: Array) -> int:
-    """List a trial's flips (x, y), with y < x, in order. Returns how many there are."""
-    stream = open_stream(stack_words(4), law.key, trial, NOISE)
-    count = 0
-    if not law.skipping:
-        for x in range(law.n):
-            for first in range(0, x, 64):
-                word = draw_flip_word(stream, law.digits, x - first)
-                while word:
-                    count = _add_flip(pairs, count, x, first + lowest_bit(word))
-                    word &= word - 1
-    elif law.skip_scale:
-        index, total = -1, law.n * (law.n - 1) // 2
-        while True:
-            index += 1 + int(min(math.log(draw_unit(stream)) * law.skip_scale, 2.0**61))
-            if index >= total:
-                break
-            x = int(0.5 + math.sqrt(2.0 * index + 0.25))
-            x -= x * (x - 1) // 2 > index  # the root can round either way
-            x += x * (x + 1) // 2 <= index
-            count = _add_flip(pairs, count, x, index - x * (x - 1) // 2)
+def _draw_words(stream: Stream, law: NoiseLaw, labels: Array, sink: Sink, two_rates: bool) -> int:
+    count, masks, across, inside = 0, law.masks, law.across.digits, law.inside.digits
+    for label in range(len(masks)):
+        for index in range(masks.shape[1]):
+            masks[label, index] = 0
+    for x in range(labels.size):
+        for first in range(0, x, 64):
+            mask = masks[unsigned(labels[x]), unsigned(first >> 6)] if two_rates else 0
+            word = draw_flip_word(stream, x - first, across, inside, mask)
+            count = put_word(sink, count, x, first, word)
+        if two_rates:
+            masks[labels[x], x >> 6] |= 1 << (x & 63)
     return count
 
 
-def flip_list(capacity: int) -> Array:
-    """Room for `draw_flips`."""
-    return np.empty((capacity, 2), np.int32)
+@inline
+def draw_skip(stream: Stream, scale: float) -> int:
+    """How many pairs are passed over before the next flip."""
+    skip = math.log(draw_unit(stream)) * scale
+    return int(skip) if skip < 2.0**61 else 1 << 61
+
+
+@inline
+def _skip_at_one_rate(stream: Stream, scale: float, n: int, sink: Sink) -> int:
+    count, index = 0, draw_skip(stream, scale)
+    while index < n * (n - 1) // 2:
+        x = int(0.5 + math.sqrt(2.0 * index + 0.25))
+        x -= x * (x - 1) // 2 > index  # the root can round either way
+        x += x * (x + 1) // 2 <= index
+        count = put_pair(sink, count, x, index - x * (x - 1) // 2)
+        index += 1 + draw_skip(stream, scale)
+    return count
+
+
+@inline
+def _skip_at_two_rates(stream: Stream, law: NoiseLaw, labels: Array, sink: Sink) -> int:
+    """One walk skips along the earlier members of x's class, another along all earlier items."""
+    starts, met = law.starts[0], law.starts[1]
+    group_items(labels, starts.size - 1, starts, law.members)
+    for label in range(met.size):
+        met[label] = 0
+    count, inside_scale, across_scale = 0, law.inside.skip_scale, law.across.skip_scale
+    place, y = draw_skip(stream, inside_scale), draw_skip(stream, across_scale)
+    for x in range(labels.size):
+        label = unsigned(labels[x])
+        start, earlier = starts[label], met[label]
+        while place < earlier or y < x:
+            member = signed(law.members[unsigned(start + place)]) if place < earlier else x
+            if member <= y:
+                count = put_pair(sink, count, x, member)
+                place += 1 + draw_skip(stream, inside_scale)
+            else:
+                if labels[unsigned(y)] != labels[x]:
+                    count = put_pair(sink, count, x, y)
+                y += 1 + draw_skip(stream, across_scale)
+        place, y, met[label] = place - earlier, y - x, earlier + 1
+    return count
+
+
+@kernel
+def draw_noise(law: NoiseLaw, trial: int, labels: Array, sink: Sink) -> int:
+    """Give the sink a trial's flips (x, y), with y < x, in order."""
+    stream = open_stream(stack_words(4), law.key, trial, NOISE)
+    if law.two_rates:
+        if law.skipping:
+            return _skip_at_two_rates(stream, law, labels, sink)
+        return _draw_words(stream, law, labels, sink, True)
+    if law.skipping:
+        return _skip_at_one_rate(stream, law.across.skip_scale, labels.size, sink)
+    return _draw_words(stream, law, labels, sink, False)
+
+
+@inline
+def draw_flips(law: NoiseLaw, trial: int, labels: Array, pairs: Array) -> int:
+    """List a trial's flips, and return how many there are."""
+    return draw_noise(law, trial, labels, PairSink(pairs))
+
+
+def flip_capacity(setting: Setting) -> int:
+    """Room for the flips of a rare instance, in which a few items may have all theirs."""
+    return min(most_flips(setting) + 6 * setting.n, setting.n * (setting.n - 1) // 2)

@@ -7,7 +7,7 @@ import numpy as np
 from unflip.arrays import Array
 from unflip.compiling import inline, kernel, unsigned
 from unflip.intrinsics import lowest_bit, stack_words
-from unflip.model.parameters import Setting
+from unflip.model.settings import Setting
 from unflip.model.streams import PARTITION, Stream, draw_below, open_stream, shuffle, stream_key
 
 
@@ -24,7 +24,7 @@ class PartitionLaw(NamedTuple):
 def instance_key(setting: Setting) -> Array:
     """The stream key of a setting's instances. With fixed sizes, epsilon plays no part."""
     classes = setting.fixed_sizes.tolist() or setting.min_class_size
-    return stream_key(setting.seed, setting.n, setting.p, classes)
+    return stream_key(setting.seed, setting.n, setting.noise.key, classes)
 
 
 def partition_law(setting: Setting, shuffled: bool = True) -> PartitionLaw:
@@ -34,9 +34,9 @@ def partition_law(setting: Setting, shuffled: bool = True) -> PartitionLaw:
 
 
 @inline
-def _draw_sizes(stream: Stream, law: PartitionLaw, n: int, sizes: Array) -> None:
-    """A uniform number of classes, then a uniform weak composition of the spare items."""
-    classes = 2 + draw_below(stream, n // law.min_size - 1)
+def draw_composition(stream: Stream, law: PartitionLaw, n: int, sizes: Array) -> None:
+    """Share n items among these classes: the least each, and the spare ones uniformly."""
+    classes = sizes.size
     places = n - classes * law.min_size + classes - 1
     bars = law.bars
     for limit in range(places - classes + 1, places):  # stars and bars, by Floyd's sampling
@@ -54,6 +54,17 @@ def _draw_sizes(stream: Stream, law: PartitionLaw, n: int, sizes: Array) -> None
             label, previous = label + 1, bar
 
 
+@inline
+def deal_labels(stream: Stream, sizes: Array, labels: Array, shuffled: bool) -> None:
+    start = 0
+    for label in range(sizes.size):
+        for item in range(start, start + sizes[label]):
+            labels[unsigned(item)] = label
+        start += sizes[label]
+    if shuffled:
+        shuffle(stream, labels, labels.size)
+
+
 @kernel
 def draw_partition(law: PartitionLaw, trial: int, labels: Array, sizes: Array) -> None:
     """Fill in a trial's labels and class sizes. Classes that are not used get size 0."""
@@ -61,14 +72,9 @@ def draw_partition(law: PartitionLaw, trial: int, labels: Array, sizes: Array) -
     for label in range(sizes.size):
         sizes[label] = law.fixed_sizes[label] if law.fixed_sizes.size else 0
     if law.fixed_sizes.size == 0:
-        _draw_sizes(stream, law, labels.size, sizes)
-    start = 0
-    for label in range(sizes.size):
-        for item in range(start, start + sizes[label]):
-            labels[unsigned(item)] = label
-        start += sizes[label]
-    if law.shuffled:
-        shuffle(stream, labels, labels.size)
+        classes = 2 + draw_below(stream, labels.size // law.min_size - 1)
+        draw_composition(stream, law, labels.size, sizes[:classes])
+    deal_labels(stream, sizes, labels, law.shuffled)
 
 
 @kernel

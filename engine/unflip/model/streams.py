@@ -14,7 +14,7 @@ from unflip.compiling import inline, kernel, signed, unsigned
 from unflip.intrinsics import stack_words
 
 STREAM_VERSION = 1
-PARTITION, NOISE, TIES, SEARCH, MOVES = range(5)
+PARTITION, NOISE, TIES, SEARCH, MOVES, STARS = range(6)
 
 Stream = Any
 

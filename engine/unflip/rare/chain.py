@@ -7,7 +7,7 @@ import numpy as np
 from unflip.arrays import Array
 from unflip.compiling import inline, kernel, unsigned
 from unflip.methods.cuts import Rule
-from unflip.rare.margins import Tally, empty_tally, list_levels, row_guide, row_margin
+from unflip.rare.margins import Tally, empty_tally, row_guide, tally_levels
 
 
 class Chain(NamedTuple):
@@ -49,12 +49,11 @@ def _add_neighbour(chain: Chain, x: int, v: int, sign: int) -> None:
 
 @inline
 def _retally(chain: Chain, x: int) -> None:
-    items, members, label = chain.tally.items, chain.tally.members, chain.labels[x]
-    for score in range(items.size):
-        items[score] = members[score] = 0
+    counts, label = chain.tally.counts, chain.labels[x]
+    for score in range(counts.shape[1]):
+        counts[0, score] = counts[1, score] = 0
     for y in range(chain.labels.size):
-        items[unsigned(chain.scores[y])] += 1
-        members[unsigned(chain.scores[y])] += chain.labels[y] == label
+        counts[unsigned(chain.labels[y] == label), unsigned(chain.scores[y])] += 1
 
 
 @kernel
@@ -80,10 +79,8 @@ def _shift_score(chain: Chain, y: int, change: int) -> None:
     old, member = unsigned(chain.scores[unsigned(y)]), chain.labels[unsigned(y)] == chain.labels[0]
     chain.scores[unsigned(y)] += change
     new = unsigned(chain.scores[unsigned(y)])
-    chain.tally.items[old] -= 1
-    chain.tally.items[new] += 1
-    chain.tally.members[old] -= member
-    chain.tally.members[new] += member
+    chain.tally.counts[unsigned(member), old] -= 1
+    chain.tally.counts[unsigned(member), new] += 1
 
 
 @inline
@@ -143,14 +140,5 @@ def load_chain(chain: Chain, labels: Array, pairs: Array, count: int) -> None:
 @inline
 def guide(chain: Chain, rule: Rule, way: int) -> float:
     """`row_guide` of row 0."""
-    count = list_levels(chain.tally, chain.scores[0])
+    count = tally_levels(chain.tally, chain.scores[0])
     return row_guide(rule, chain.tally, count, chain.sizes[chain.labels[0]], way)
-
-
-@kernel
-def fill_margins(chain: Chain, rules: Array, margins: Array) -> None:
-    """Every row's margin. The least is the instance's: the trial fails iff it is <= 0."""
-    for x in range(margins.size - 1, -1, -1):
-        score_row(chain, x)
-        count = list_levels(chain.tally, chain.scores[x])
-        margins[x] = row_margin(rules[0], chain.tally, count, chain.sizes[chain.labels[x]])

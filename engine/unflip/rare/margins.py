@@ -7,10 +7,9 @@ import numpy as np
 
 from unflip.arrays import Array
 from unflip.compiling import inline, signed, unsigned
-from unflip.intrinsics import highest_bit
 from unflip.methods.cuts import Rule, cut_mean, exponent, is_skipped, level_exponent
-from unflip.relations.rows import Levels, empty_levels
-from unflip.relations.vectors import LANES, lanes_at_least
+from unflip.relations.rows import Levels, empty_levels, list_levels
+from unflip.relations.vectors import LANES
 
 # A row of `thesis` can fail for opposite reasons, so each is sought apart:
 NOISY = 0  # a wrong cut wins
@@ -22,41 +21,33 @@ _NEVER = 1e200
 class Tally(NamedTuple):
     """The histograms of one row's scores."""
 
-    items: Array
-    members: Array  # of the row's true class
+    counts: Array  # [0] of the outsiders, and [1] of the members of the row's true class
     levels: Levels
-    overlaps: Array  # the members at each level or above
 
 
 def empty_tally(n: int) -> Tally:
-    items, members, overlaps = np.zeros((3, n + 2 * LANES), np.int32)
-    return Tally(items, members, empty_levels(n), overlaps)
+    return Tally(np.zeros((2, n + 2 * LANES), np.int32), empty_levels(n))
 
 
 @inline
-def list_levels(tally: Tally, top: int) -> int:
-    """Fill in the levels, from the score `top` down, and return their number."""
-    count = rank = overlap = 0
-    for base in range(top & -LANES, -1, -LANES):
-        present = lanes_at_least(tally.items, base, 1)
-        while present:
-            lane = highest_bit(present)
-            present ^= 1 << lane
-            rank += tally.items[unsigned(base + lane)]
-            overlap += tally.members[unsigned(base + lane)]
-            tally.levels.scores[unsigned(count)] = base + lane
-            tally.levels.ranks[unsigned(count)], tally.overlaps[unsigned(count)] = rank, overlap
-            count += 1
-    return count
+def tally_levels(tally: Tally, top: int) -> int:
+    return list_levels(tally.counts[0], tally.counts[1], top, tally.levels, False)
+
+
+@inline
+def _top_outsider(tally: Tally) -> int:
+    """The first level that holds an outsider."""
+    level = 0
+    while tally.counts[0, unsigned(tally.levels.scores[unsigned(level)])] == 0:
+        level += 1
+    return level
 
 
 @inline
 def _true_level(tally: Tally, size: int) -> int:
     """The level that holds the class and nothing else, or -1."""
-    level = 0
-    while tally.overlaps[unsigned(level)] < size:
-        level += 1
-    return level if tally.levels.ranks[unsigned(level)] == size else -1
+    level = _top_outsider(tally) - 1
+    return level if level >= 0 and tally.levels.ranks[unsigned(level)] == size else -1
 
 
 @inline
@@ -86,20 +77,18 @@ def _distance_to_skip(rule: Rule, tally: Tally, count: int, size: int) -> int:
     needed, scores = max(1, signed(math.floor(cut_mean(rule, size))) + 1), tally.levels.scores
     # Outsiders come down to a ceiling, and members go up to `needed` above it. Start with the
     # ceiling at the top outsider, and lower it for as long as that saves.
-    level = 0
-    while tally.levels.ranks[unsigned(level)] == tally.overlaps[unsigned(level)]:
-        level += 1
-    ceiling, total, raised, lowered = signed(scores[level]), 0, 0, 0
+    ceiling, total, raised, lowered = signed(scores[_top_outsider(tally)]), 0, 0, 0
+    outsiders, members = tally.counts[0], tally.counts[1]
     for level in range(count):
         lacking = max(0, ceiling + needed - scores[level])
-        total += tally.members[unsigned(scores[level])] * lacking
-        raised += tally.members[unsigned(scores[level])] * (lacking > 0)
+        total += members[unsigned(scores[level])] * lacking
+        raised += members[unsigned(scores[level])] * (lacking > 0)
     while ceiling > 0:
-        lowered += tally.items[ceiling] - tally.members[ceiling]
+        lowered += outsiders[ceiling]
         if raised <= lowered:
             break
         total, ceiling = total - raised + lowered, ceiling - 1
-        raised -= tally.members[min(ceiling + needed, tally.members.size - 1)]
+        raised -= members[min(ceiling + needed, members.size - 1)]
     return total
 
 

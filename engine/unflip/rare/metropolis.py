@@ -1,4 +1,4 @@
-"""Metropolis steps that keep the model's law, given that the guide stays below a level.
+"""Metropolis steps that keep the model's law, given that the guide stays below a ceiling.
 
 A step adds a flip, removes one, does both, or moves one end of one. Failures pile flips on a few
 items, so half of the new flips start from an end of an old one. With random partitions, some steps
@@ -40,7 +40,7 @@ class Target(NamedTuple):
     way: int
     odds: float  # p / (1 - p)
     min_size: int  # of a class; 0 if the sizes are fixed
-    level: float
+    ceiling: float
 
 
 @inline
@@ -105,7 +105,7 @@ def _step_flips(
             if undoing:
                 break
             new = guide(chain, rule, target.way) if changed else value
-            if new < target.level:
+            if new < target.ceiling:
                 if adds:
                     marks[unsigned(chain.flips[0])] = 0
                     push_flip(chain, u, v)
@@ -136,7 +136,7 @@ def _step_classes(stream: Stream, chain: Chain, target: Target, rule: Rule, valu
         return value
     _relabel(chain, item, new)
     moved = guide(chain, rule, target.way)
-    if moved < target.level:
+    if moved < target.ceiling:
         return moved
     _relabel(chain, item, old)
     return value

@@ -19,7 +19,7 @@ from unflip.intrinsics import prefetch
 from unflip.model.partitions import group_items
 from unflip.relations import rows as interface
 from unflip.relations.blocks import Blocks
-from unflip.relations.rows import Levels, empty_levels
+from unflip.relations.rows import Levels, empty_levels, prepare
 
 _KINDS = 4  # a block's rows are ordered by their flips, 0, 1, 2 or more, so that branches repeat
 _CACHED_ITEMS = 150_000  # past this n, a trial's arrays outgrow the caches
@@ -187,6 +187,11 @@ def _order_rows(rows: BlockRows, start: int, stop: int) -> None:
         ):
             most = max(most, _degree(rows, rows.order[place]))
         rows.regions[block + 1] = rows.regions[block] + most + 2
+
+
+@implements(interface.prepare_lone_rows, BlockRows)
+def _prepare_lone_rows(rows: BlockRows) -> None:
+    prepare(rows, 0, 1)
 
 
 @implements(interface.row_item, BlockRows)

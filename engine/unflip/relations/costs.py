@@ -6,10 +6,11 @@ depends on them. They are fitted to one AVX-512 core (benchmarks/test_storage.py
 
 from typing import Any
 
+from unflip.checks import one_of
 from unflip.compiling import HAS_VECTOR_POPCOUNT
 from unflip.memory import available_bytes, require_memory
-from unflip.model.noise import most_flips, skips
-from unflip.model.parameters import Setting, one_of
+from unflip.model.noise import most_flips
+from unflip.model.settings import Setting
 from unflip.relations.block_rows import block_rows_bytes
 from unflip.relations.blocks import MAX_ENTRIES, check_entries
 from unflip.relations.packed import packed_bytes
@@ -34,14 +35,14 @@ def trial_seconds(setting: Setting, storage: str) -> float:
     n, flips = setting.n, setting.expected_flips
     if storage == "dense":
         return packed_seconds(n)
-    return blocks_seconds(n, flips, 2 * flips * (1 + n * setting.p))
+    return blocks_seconds(n, flips, 2 * flips * (1 + n * setting.flip_share))
 
 
 def trial_bytes(setting: Setting, storage: str, scored: bool) -> float:
     """The memory of a whole trial of a cut rule, or if not `scored` of the instance and a copy."""
     n, flips = setting.n, most_flips(setting)
     if storage == "dense":
-        instance = packed_bytes(n) + setting.max_classes * n / 8 + 8 * flips * skips(setting)
+        instance = packed_bytes(n) + setting.max_classes * n / 8
         rows: float = packed_rows_bytes(n, 1)
     else:
         instance = 16 * flips + 4 * n
@@ -59,7 +60,7 @@ def choose_storage(setting: Setting, storage: Any, scored: bool) -> str:
         need = trial_bytes(setting, storage, scored)
         if need > _FITS_ANYWHERE and need > available_bytes():
             storage = min(choices, key=lambda choice: trial_bytes(setting, choice, scored))
-    purpose = f"a trial at n = {setting.n:,}, p = {setting.p:g} in {storage} storage"
+    purpose = f"a trial at {setting} in {storage} storage"
     require_memory(trial_bytes(setting, storage, scored), purpose)
     if storage == "sparse":
         check_entries(entries, purpose, 0)

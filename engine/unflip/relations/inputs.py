@@ -8,9 +8,10 @@ from typing import Any, NoReturn
 import numpy as np
 
 from unflip.arrays import Array
+from unflip.checks import one_of
 from unflip.compiling import kernel, unsigned
 from unflip.memory import BYTES_PER_ITEM, require_memory
-from unflip.model.parameters import MAX_ITEMS, one_of
+from unflip.model.settings import MAX_ITEMS
 from unflip.relations import costs
 from unflip.relations.blocks import blocks_from_links, check_entries, empty_entries, index_pairs
 from unflip.relations.packed import add_transpose, empty_bits

@@ -1,12 +1,13 @@
 """Packed bits: row x has bit y set if x and y are linked. The diagonal and all padding are zero."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.compiling import inline, kernel, signed, unsigned
+from unflip.compiling import implements, inline, kernel, signed, unsigned
 from unflip.intrinsics import stack_words
-from unflip.model.noise import NoiseLaw, draw_flip_word, draw_flips
-from unflip.model.streams import NOISE, open_stream
+from unflip.model.noise import NoiseLaw, draw_noise, put_pair, put_word
 
 
 def packed_bytes(n: int) -> int:
@@ -59,12 +60,18 @@ def toggle_pairs(bits: Array, pairs: Array, count: int) -> None:
         toggle_bit(bits, pairs[index, 1], pairs[index, 0])
 
 
-@kernel
-def toggle_classes(bits: Array, labels: Array, masks: Array) -> None:
-    """Flip every pair inside a class. `masks` is scratch, with a packed row for each class."""
+@inline
+def fill_masks(labels: Array, masks: Array) -> None:
+    """A packed row for each class, with its members."""
     _clear(masks)
     for x in range(labels.size):
         toggle_bit(masks, labels[x], x)
+
+
+@kernel
+def toggle_classes(bits: Array, labels: Array, masks: Array) -> None:
+    """Flip every pair inside a class. `masks` is scratch, with a packed row for each class."""
+    fill_masks(labels, masks)
     for x in range(labels.size):
         label = unsigned(labels[x])
         for word in range(bits.shape[1]):
@@ -72,21 +79,34 @@ def toggle_classes(bits: Array, labels: Array, masks: Array) -> None:
         toggle_bit(bits, x, x)
 
 
+class BitSink(NamedTuple):
+    """Takes flips as packed bits. Whole words fill only the lower triangle."""
+
+    bits: Array
+
+
+@implements(put_pair, BitSink)
+def _put_pair(sink: BitSink, count: int, x: int, y: int) -> int:
+    toggle_bit(sink.bits, x, y)
+    toggle_bit(sink.bits, y, x)
+    return count
+
+
+@implements(put_word, BitSink)
+def _put_word(sink: BitSink, count: int, x: int, first: int, word: int) -> int:
+    sink.bits[x, first >> 5] = word
+    if x - first > 32:
+        sink.bits[x, (first >> 5) + 1] = word >> 32
+    return count
+
+
 @kernel
-def draw_packed_noise(law: NoiseLaw, trial: int, bits: Array, pairs: Array) -> None:
-    """Set exactly the bits that a trial flips. `pairs` is scratch, used only when skipping."""
+def draw_packed_noise(law: NoiseLaw, trial: int, labels: Array, bits: Array) -> None:
+    """Set exactly the bits that a trial flips."""
     _clear(bits)
-    if law.skipping:
-        toggle_pairs(bits, pairs, draw_flips(law, trial, pairs))
-        return
-    stream = open_stream(stack_words(4), law.key, trial, NOISE)
-    for x in range(law.n):
-        for first in range(0, x, 64):
-            word = draw_flip_word(stream, law.digits, x - first)
-            bits[x, first >> 5] = word
-            if x - first > 32:
-                bits[x, (first >> 5) + 1] = word >> 32
-    add_transpose(bits, bits, True)
+    draw_noise(law, trial, labels, BitSink(bits))
+    if not law.skipping:
+        add_transpose(bits, bits, True)
 
 
 @inline

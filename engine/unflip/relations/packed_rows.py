@@ -11,10 +11,10 @@ import numpy as np
 
 from unflip.arrays import Array
 from unflip.compiling import implements, inline, kernel, unsigned
-from unflip.intrinsics import count_bits, highest_bit, lowest_bit
+from unflip.intrinsics import count_bits, lowest_bit
 from unflip.relations import rows as interface
 from unflip.relations.packed import packed_bytes
-from unflip.relations.rows import Levels, empty_levels
+from unflip.relations.rows import Levels, empty_levels, list_levels
 from unflip.relations.vectors import (
     LANES,
     copy_tile,
@@ -118,6 +118,11 @@ def _keep_strips(rows: PackedRows, start: int, stop: int) -> None:
                 score_tile(rows.panels, down * panel, across * panel, words, rows.kept, at, LANES)
 
 
+@implements(interface.prepare_lone_rows, PackedRows)
+def _keep_nothing(rows: PackedRows) -> None:
+    pass
+
+
 @kernel
 def _load_strip(rows: PackedRows, number: int) -> None:
     words, bands = rows.bits.shape[1], -(-rows.reference.size // LANES)
@@ -167,18 +172,7 @@ def _row_levels(rows: PackedRows, x: int) -> int:
         odd[scores[unsigned(2 * pair + 1)]] += 1
     if n % 2:
         even[scores[n - 1]] += 1
-    count = rank = 0
-    for base in range(scores[x] & -LANES, -1, -LANES):
-        present = lanes_at_least(even, base, 1) | lanes_at_least(odd, base, 1)
-        while present:
-            lane = highest_bit(present)
-            present ^= 1 << lane
-            score = unsigned(base + lane)
-            rank += even[score] + odd[score]
-            even[score] = odd[score] = 0
-            rows.levels.scores[unsigned(count)], rows.levels.ranks[unsigned(count)] = score, rank
-            count += 1
-    return count
+    return list_levels(even, odd, scores[x], rows.levels, True)
 
 
 @implements(interface.row_overlap, PackedRows)

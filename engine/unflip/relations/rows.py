@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.compiling import generic
+from unflip.compiling import generic, inline, kernel, unsigned
+from unflip.intrinsics import highest_bit
+from unflip.relations.vectors import LANES, lanes_at_least
 
 Rows = Any
 
@@ -26,6 +28,24 @@ def empty_levels(n: int) -> Levels:
     return Levels(np.empty(n + 2, np.int32), np.empty(n + 2, np.int32))
 
 
+@inline
+def list_levels(first: Array, second: Array, top: int, levels: Levels, clear: bool) -> int:
+    """List the levels of two histograms' sum, from the score `top` down. Returns their number."""
+    count = rank = 0
+    for base in range(top & -LANES, -1, -LANES):
+        present = lanes_at_least(first, base, 1) | lanes_at_least(second, base, 1)
+        while present:
+            lane = highest_bit(present)
+            present ^= 1 << lane
+            score = unsigned(base + lane)
+            rank += first[score] + second[score]
+            if clear:
+                first[score] = second[score] = 0
+            levels.scores[unsigned(count)], levels.ranks[unsigned(count)] = score, rank
+            count += 1
+    return count
+
+
 @generic
 def reset_rows(rows: Rows) -> int:
     """Take in a storage that is new or has changed. Returns how many parts `prepare_parts` has."""
@@ -35,6 +55,12 @@ def reset_rows(rows: Rows) -> int:
 @generic
 def prepare_parts(rows: Rows, start: int, stop: int) -> None:
     """Do these parts of the work that all threads rely on. It must end before a row is opened."""
+    raise NotImplementedError
+
+
+@generic
+def prepare_lone_rows(rows: Rows) -> None:
+    """In place of `prepare_parts`, if rows will only be opened in no order."""
     raise NotImplementedError
 
 
@@ -78,3 +104,13 @@ def row_members(rows: Rows, x: int, threshold: int, members: Array) -> int:
 def row_score(rows: Rows, x: int, y: int) -> int:
     """One score of the open row."""
     raise NotImplementedError
+
+
+@kernel
+def reset(rows: Rows) -> int:
+    return reset_rows(rows)
+
+
+@kernel
+def prepare(rows: Rows, start: int, stop: int) -> None:
+    prepare_parts(rows, start, stop)

@@ -8,28 +8,18 @@ import numpy as np
 from unflip.arrays import Array
 from unflip.compiling import kernel, unsigned
 from unflip.memory import require_memory
-from unflip.parallel import Team
 from unflip.relations.blocks import empty_entries
 from unflip.relations.rows import (
     Rows,
     open_row,
-    prepare_parts,
-    reset_rows,
+    prepare,
+    reset,
     row_item,
     row_levels,
     row_members,
     row_score,
 )
-
-
-@kernel
-def reset(rows: Rows) -> int:
-    return reset_rows(rows)
-
-
-@kernel
-def prepare(rows: Rows, start: int, stop: int) -> None:
-    prepare_parts(rows, start, stop)
+from unflip.team import Team
 
 
 def prepare_rows(rows: Sequence[Rows], team: Team, seconds: float) -> None:

@@ -1,1 +1,1 @@
-"""Monte Carlo sweeps: cells, batches, stopping and the results file."""
+"""Planning a sweep, and running it on threads, processes or a cluster."""

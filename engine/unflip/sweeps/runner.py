@@ -1,33 +1,26 @@
-"""`sweep`: plan the cells, run their batches on the workers, and keep the results."""
+"""Running cells on the workers, and keeping what they give. One thread keeps all the books."""
 
 import contextlib
-import os
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from time import monotonic
 from typing import Any
 
-from unflip.memory import available_bytes
-from unflip.model.parameters import one_of, positive_number, proportions, whole_number
-from unflip.parallel import (
-    WORTH_SHARING_SECONDS,
-    Workers,
-    WorkersLost,
-    count_jobs,
-    dask_cluster,
-    runs_on_cluster,
-)
-from unflip.rare.effort import make_splitting
-from unflip.sweeps.batches import release_memory, run_batch, warm_up
-from unflip.sweeps.checkpoint import open_checkpoint
-from unflip.sweeps.estimates import Result, make_result
-from unflip.sweeps.plan import find_methods, grid, plan_track
-from unflip.sweeps.schedule import Run, Schedule
-from unflip.sweeps.watch import Watch
+from unflip.methods.own import keeping_global_generators
+from unflip.results.rows import Result, make_result
+from unflip.results.store import Store, open_store
+from unflip.sweeps.batches import Batch, warm_up
+from unflip.sweeps.cluster import await_workers, connect
+from unflip.sweeps.phase import Driver
+from unflip.sweeps.placement import Phase, Placement, split_phases
+from unflip.sweeps.plan import Task, plan_tracks
+from unflip.sweeps.progress import Draw, progress_bar
+from unflip.sweeps.schedule import OpenCell, OpenTrack
+from unflip.sweeps.signals import Signals
+from unflip.sweeps.workers import Answer, Pool, WorkersLost
+from unflip.team import count_jobs
 
-DEFAULT_N = (10, 15, 20, 25, 30, 35, 40, 45, 50, 60, 70, 100, 200, 10**3, 10**4, 10**5, 10**6)
-DEFAULT_SPLITTING_N = (40, 60, 80, 100)
-_WORTH_PROCESSES_SECONDS = 3.0
+SAVE_SECONDS = 2.0
+_TICK_SECONDS = 0.1
 
 
 class MethodError(ValueError):
@@ -46,147 +39,147 @@ class SweepInterrupted(KeyboardInterrupt):
         self.rows, self.signal = list(rows), signal
 
 
-def count_lanes(run: Run, jobs: int, memory: float) -> int:
-    """How many trials run side by side. Cores beyond that share the rows of each trial."""
-    batch = run.track.batch
-    lanes = min(jobs, max(1, int(0.9 * memory / run.track.bytes)))
-    shares_rows = not batch.splitting and batch.cuts_only
-    if shares_rows and run.track.seconds > WORTH_SHARING_SECONDS:
-        lanes = min(lanes, run.trials_left)
-    return lanes
+class Runner:
+    """Runs tasks, in as many calls as the caller likes. A cell goes on from its last trial."""
 
+    def __init__(
+        self,
+        store: Store,
+        placement: Placement,
+        jobs: Any,
+        storage: str,
+        seconds: float | None,
+        signals: Signals,
+        draw: Draw,
+    ) -> None:
+        self.store, self._placement, self._jobs, self._storage = store, placement, jobs, storage
+        self._signals, self._draw, self._seconds = signals, draw, seconds
+        self._end: float | None = None  # of the time limit, once the clock has started
+        self._saved = self._started = monotonic()
+        self._tracks: list[OpenTrack] = []
+        self._failed: list[OpenCell] = []
+        self._lost = ""
 
-def _run_phase(
-    runs: Sequence[Run], lanes: int, threads: int, watch: Watch, seconds: float | None
-) -> None:
-    in_python = not runs[0].track.batch.cuts_only
-    work = sum(run.trials_left * run.trial_seconds for run in runs)
-    workers = Workers(lanes, in_python, min(work, seconds or work) < _WORTH_PROCESSES_SECONDS)
-    schedule, stop, start = Schedule(runs, lanes, seconds), watch.stop, monotonic()
+    @property
+    def halted(self) -> bool:
+        """Whether nothing more can be run."""
+        return bool(self._signals.received or self._lost)
 
-    def outgrown() -> bool:
-        """Whether work that was thought too short for processes has turned out longer."""
-        return workers.jobs < lanes and monotonic() - start > _WORTH_PROCESSES_SECONDS
+    @property
+    def out_of_time(self) -> bool:
+        return self._end is not None and monotonic() >= self._end
 
-    while not schedule.finished and not stop.is_set():
-        workers = Workers(lanes, in_python, is_short=False) if outgrown() else workers
-        extras: dict[str, Any] = {
-            "threads": threads,
-            "stop": stop if workers.share_memory else None,
-        }
-        batches = (replace(batch, **extras) for batch in schedule.batches(until=outgrown))
-        with workers.map(run_batch, batches) as reports:
-            for report in reports:
-                schedule.record(report)
-                watch.check_time()
-                if stop.is_set():
-                    break
+    def _wait(self, pool: Pool) -> Answer | None:
+        """Save and draw if it is time to, then wait a moment for a batch."""
+        if monotonic() - self._saved >= SAVE_SECONDS:
+            self.store.save()
+            self._saved = monotonic()
+        self._draw(self._tracks, self._started, self._end)
+        with self._signals.interruptible():
+            return pool.wait(_TICK_SECONDS)
 
+    def _run_phase(self, phase: Phase, jobs: int, seconds: float | None) -> None:
+        """Work that turns out longer than was guessed moves to workers that cost more to start."""
+        driver, over = Driver(phase, jobs, seconds, self._end), False
+        work = sum(each.trials_left * each.trial_seconds for each in phase.tracks)
+        work = min(work, seconds or work)
+        while not over:
+            pool, work = self._placement.open_pool(phase, work)
+            with contextlib.closing(pool):
+                over = driver.drive(pool, self._wait, work)
 
-def _run_all(runs: Sequence[Run], jobs: Any, watch: Watch, seconds: float | None) -> None:
-    """Tracks that run the same number of trials side by side make up one phase."""
-    jobs, remote, memory = count_jobs(jobs), runs_on_cluster(), available_bytes()
-    phases: dict[int, list[Run]] = {}
-    for run in runs:
-        if run.trials_left:
-            lanes = max(jobs, 2) if remote else count_lanes(run, jobs, memory)
-            phases.setdefault(lanes, []).append(run)
-            if not remote:
-                warm_up(run.track.batch)
-    watch.start_clock(seconds)
-    left = sum(map(len, phases.values()))
-    for lanes, some in phases.items():
-        if not watch.error and not watch.interrupted:
-            limit = watch.begin_phase(some, len(some) / left)
-            _run_phase(some, lanes, max(jobs // lanes, 1), watch, limit)
-            left -= len(some)
+    def _prepare(self) -> tuple[int, list[Phase]]:
+        """The number of jobs, and the phases. Time spent compiling does not count."""
+        client, wanted = self._placement.client, self._jobs
+        threads = await_workers(client, self._seconds) if client else 0
+        jobs = threads if client and wanted in (None, -1) else count_jobs(wanted)
+        phases, start = split_phases(self._tracks, jobs, bool(client)), monotonic()
+        for each in (each for phase in phases for each in phase.tracks if not client):
+            warm_up(Batch(each.track.estimator, each.track.work))
+        self._started = monotonic()
+        if self._seconds is not None:
+            self._end = (self._end or start + self._seconds) + self._started - start
+        return jobs, phases
 
+    def _run_tracks(self, share: float) -> None:
+        with self._signals.interruptible():
+            jobs, phases = self._prepare()
+        end = self._end and self._started + share * (self._end - self._started)
+        left = sum(len(phase.tracks) for phase in phases)
+        for phase in phases:
+            seconds = None if end is None else max(end - monotonic(), 0) * len(phase.tracks) / left
+            self._run_phase(phase, jobs, seconds)
+            left -= len(phase.tracks)
 
-def _finish(runs: Sequence[Run], watch: Watch, out: Any, lost: str) -> list[Result]:
-    cells = [each for run in runs for each in run.cells.values()]
-    rows = [make_result(each.cell, each.totals) for each in cells if each.totals.trials]
-    if watch.interrupted:
-        advice = f"Results so far are saved in {out}: run the same sweep again to resume"
-        if out is None:
-            advice = "Nothing was saved: give --out FILE to make a sweep that can be resumed"
-        raise SweepInterrupted(f"Stopped. {advice}.", rows, watch.interrupted)
-    for each in cells if lost else ():
-        if not each.done:
-            where = f"from trial {each.totals.trials} on at n = {each.cell.setting.n}"
-            raise MethodError(f"{lost}, {where}. The results so far are kept.", rows)
-    errors = [
-        f"{each.cell.method} went wrong in trial {each.totals.trials} at n = "
-        f"{each.cell.setting.n}, p = {each.cell.setting.p:g}: {each.error}"
-        for each in cells
-        if each.error
-    ]
-    if errors:
-        more = f" (and in {len(errors) - 1} more cells)" if len(errors) > 1 else ""
-        raise MethodError(f"{errors[0]}{more}. All other results are kept.", rows)
-    return rows
-
-
-def sweep(
-    n: Any = None,
-    p: Any = "1/n",
-    epsilon: Any = None,
-    method: Any = "bernstein",
-    *,
-    sizes: Any = None,
-    classes: int | None = None,
-    trials: int | None = None,
-    failures: int | None = None,
-    precision: float | None = None,
-    time: float | None = None,
-    seed: int = 0,
-    jobs: int | None = None,
-    storage: str = "auto",
-    out: str | os.PathLike[str] | None = None,
-    estimator: str = "plain",
-    population: int | None = None,
-    mixing: float | None = None,
-    scheduler: str | None = None,
-    progress: bool = True,
-) -> list[Result]:
-    """Run trials for every combination of n, p, epsilon and method; each may be a list.
-
-    A cell stops at `trials`, at `failures` failed trials, or when the interval of its failure rate
-    is within a share `precision` of it. `time` limits the whole run, in seconds. `out` is a CSV
-    file that is also the checkpoint: the same call resumes it. One `seed` gives the same numbers
-    for any `jobs`, `storage` or `scheduler` (the address of a Dask scheduler).
-
-    A method is a name, a callable from a relation to labels, or {name: callable}. With
-    `estimator="splitting"`, `trials` counts runs of subset simulation, each with `population`
-    instances and `mixing` times the usual steps.
-    """
-    splitting, methods = None, find_methods(method)
-    if one_of("estimator", estimator, ("plain", "splitting")) == "splitting":
-        splitting = make_splitting(population, mixing)
-        if failures is not None:
-            raise ValueError("splitting counts no failed trials: use trials, precision or time")
-    elif population is not None or mixing is not None:
-        raise ValueError("population and mixing are settings of the estimator 'splitting'")
-    limits = (
-        None if trials is None else whole_number("trials", trials, 1),
-        None if failures is None else whole_number("failures", failures, 1),
-        None if precision is None else positive_number("precision", precision),
-        time is not None,
-    )
-    seconds = None if time is None else positive_number("time", time)
-    count_jobs(jobs)
-    if n is None:
-        n = DEFAULT_SPLITTING_N if splitting else DEFAULT_N
-    settings = grid(n, p, epsilon, proportions(sizes, classes), seed, len(methods))
-    tracks = [plan_track(setting, methods, splitting, storage, *limits) for setting in settings]
-    cluster = contextlib.nullcontext() if scheduler is None else dask_cluster(scheduler)
-    with open_checkpoint(out) as checkpoint, cluster:
-        runs = [Run(track, checkpoint.totals if checkpoint else {}) for track in tracks]
-        watch, lost = Watch(runs, checkpoint), ""
+    def run(self, tasks: Sequence[Task], share: float = 1.0) -> list[Result | None]:
+        """Each task's row, or None if it has no trial. They get this share of the time left."""
+        tasks = [task._replace(setting=self.store.adopt(task.setting)) for task in tasks]
+        tracks = plan_tracks(tasks, self._storage)
+        self.store.open_cells({task.cell: task.stopping.trials for task in tasks})
+        self._tracks = [OpenTrack(track, self.store) for track in tracks]
         try:
-            with watch.watching(progress):
-                _run_all(runs, jobs, watch, seconds)
+            if not self.halted and any(each.trials_left for each in self._tracks):
+                self._run_tracks(share)
+        except KeyboardInterrupt:
+            self._signals.received = self._signals.received or 2
         except WorkersLost as error:
-            lost = str(error)
-        finally:
-            release_memory()
-    return _finish(runs, watch, out, lost)
+            self._lost = str(error)
+        self._failed += [
+            each for track in self._tracks for each in track.cells.values() if each.error
+        ]
+        totals = ((task.cell, self.store.totals[task.cell]) for task in tasks)
+        return [make_result(cell, each) if each.trials else None for cell, each in totals]
+
+    @property
+    def failed(self) -> bool:
+        return bool(self._failed)
+
+    def raise_any_fault(self, rows: Sequence[Result]) -> None:
+        """Once all is saved: say why the work is not whole, if it is not."""
+        if self._signals.received:
+            advice = (
+                f"Results so far are saved in {self.store.path}: run the same sweep again to resume"
+            )
+            if self.store.path is None:
+                advice = "Nothing was saved: give --out FILE to make a sweep that can be resumed"
+            elif not self.store.path.exists():
+                advice = "No trial had finished, so nothing was saved"
+            raise SweepInterrupted(f"Stopped. {advice}.", rows, self._signals.received)
+        if self._lost:
+            raise MethodError(f"{self._lost}. Any results so far are kept.", rows)
+        for first in self._failed[:1]:
+            more = f" (and in {len(self._failed) - 1} more cells)" if len(self._failed) > 1 else ""
+            unit = "trial" if first.cell.estimator.counts_failures else "run"
+            raise MethodError(
+                f"{first.cell.method} went wrong in {unit} {first.totals.trials} at "
+                f"{first.cell.setting}: {first.error}{more}. All other results are kept.",
+                rows,
+            )
+
+
+@contextlib.contextmanager
+def open_runner(
+    *,
+    out: Any,
+    records: Any = None,
+    jobs: Any,
+    storage: str,
+    seconds: float | None,
+    scheduler: str | None,
+    progress: bool,
+    isolate: bool | None = None,
+) -> Iterator[Runner]:
+    """However the block ends, what is finished is saved."""
+    if jobs is not None:
+        count_jobs(jobs)
+    with contextlib.ExitStack() as stack:
+        store = stack.enter_context(open_store(out, records))
+        client = stack.enter_context(connect(scheduler))
+        placement = Placement(
+            client, jobs == 1 if isolate is None else not isolate, seconds is not None
+        )
+        stack.enter_context((signals := Signals()).catching())
+        stack.enter_context(keeping_global_generators())
+        stack.callback(store.save, last=True)
+        draw = stack.enter_context(progress_bar(progress))
+        yield Runner(store, placement, jobs, storage, seconds, signals, draw)

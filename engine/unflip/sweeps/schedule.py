@@ -5,59 +5,62 @@ trials, whatever order the workers finish in.
 """
 
 import heapq
-import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from unflip.sweeps.batches import Batch, Report
-from unflip.sweeps.cells import Cell, Outcome, Totals
+from unflip.estimators.base import Work
+from unflip.results.cells import Cell
+from unflip.results.store import Store
+from unflip.sweeps.batches import Report
 from unflip.sweeps.plan import Track
 from unflip.sweeps.stopping import Stopping
+from unflip.trials.totals import Outcome, Totals
 
 SHORTEST_BATCH = 0.004  # seconds
 LONGEST_BATCH = 0.25
 _MOST_TRIALS = 200_000
-_AHEAD = 16  # batches out, for each lane, before planning waits for results
+_AHEAD = 32  # outcomes, for each lane, that may wait for an earlier one before planning pauses
+_PIECES = 16  # of a batch whose worker died
 
 
-@dataclass
-class Progress:
+class OpenCell:
     """One cell under way."""
 
-    cell: Cell
-    stopping: Stopping
-    totals: Totals
-    planned: int
-    done: bool
-    error: str = ""
-    waiting: dict[int, Outcome] = field(default_factory=dict)
+    def __init__(self, cell: Cell, stopping: Stopping, store: Store) -> None:
+        self.cell, self.stopping, self._store = cell, stopping, store
+        self.totals: Totals = store.totals[cell]
+        self.planned, self.done = self.totals.trials, stopping.is_met(cell.estimator, self.totals)
+        self.error = ""
+        self.waiting: dict[int, Outcome] = {}
 
     def record(self, outcome: Outcome) -> None:
-        self.waiting[outcome.first] = outcome
+        self.waiting[outcome.first], estimator = outcome, self.cell.estimator
         while not self.done and self.totals.trials in self.waiting:
-            outcome = self.stopping.trim(self.totals, self.waiting.pop(self.totals.trials))
-            self.totals = self.totals.add(outcome)
-            self.error = outcome.error
-            self.done = bool(self.error) or self.stopping.is_met(self.totals)
+            outcome = self.stopping.trim(
+                estimator, self.totals, self.waiting.pop(self.totals.trials)
+            )
+            self._store.add(self.cell, outcome)
+            self.totals, self.error = self._store.totals[self.cell], outcome.error
+            self.done = bool(self.error) or self.stopping.is_met(estimator, self.totals)
         if self.done:
             self.waiting.clear()
 
 
-class Run:
+class OpenTrack:
     """One track under way."""
 
-    def __init__(self, track: Track, saved: Mapping[Cell, Totals]) -> None:
-        self.track, batch = track, track.batch
-        self.cells: dict[str, Progress] = {}
-        for method in batch.methods:
-            cell = Cell(method.name, batch.setting, batch.splitting)
-            totals = saved.get(cell, Totals())
-            done = track.stopping.is_met(totals)
-            self.cells[method.name] = Progress(cell, track.stopping, totals, totals.trials, done)
+    def __init__(self, track: Track, store: Store) -> None:
+        self.track = track
+        estimator, work, stopping, cost = track
+        self.cells = {
+            method.name: OpenCell(Cell.of(method, work.setting, estimator), stopping, store)
+            for method in work.methods
+        }
         self.timed_trials, self.timed_seconds = 0, 0.0  # what has come back
         self.spent = sum(each.totals.seconds for each in self.cells.values())  # and what is out
         before = [each.totals for each in self.cells.values() if each.totals.trials]
-        self._guess = max(sum(each.seconds / each.trials for each in before), track.seconds)
+        self._guess = max(sum(each.seconds / each.trials for each in before), cost.seconds)
 
     @property
     def trial_seconds(self) -> float:
@@ -68,74 +71,108 @@ class Run:
         cap = self.track.stopping.trials
         return max((cap - each.planned for each in self.cells.values() if not each.done), default=0)
 
-    def take(self, seconds: float) -> Batch:
+    @property
+    def started(self) -> bool:
+        return all(each.planned or each.done for each in self.cells.values())
+
+    def take(self, seconds: float) -> Work:
         """Plan about this long a batch, for the methods that are furthest behind."""
-        batch, stopping = self.track.batch, self.track.stopping
+        estimator, work, stopping, cost = self.track
         places = sorted({each.planned for each in self.cells.values() if not each.done})
         first, end = places[0], min([*places[1:], stopping.trials])
-        if stopping.adaptive or not batch.cuts_only:
+        if stopping.adaptive or cost.in_python:
             # Feel the way where a rule may end the cell soon, or the speed is a rough guess.
             seconds = min(seconds, max(SHORTEST_BATCH, self.timed_seconds / 8))
-        count = 1 if batch.splitting else int(min(seconds / self.trial_seconds + 1, _MOST_TRIALS))
-        count, methods = min(count, end - first), []
-        for method in batch.methods:
+        most = _MOST_TRIALS if estimator.counts_failures else 1
+        count, methods = min(int(min(seconds / self.trial_seconds + 1, most)), end - first), []
+        for method in work.methods:
             if not (each := self.cells[method.name]).done and each.planned == first:
                 each.planned += count
                 methods.append(method)
         self.spent += count * self.trial_seconds
-        return replace(batch, methods=tuple(methods), first=first, count=count)
+        return work._replace(methods=tuple(methods), first=first, trials=count)
+
+
+class Ticket(NamedTuple):
+    """A batch that is planned, and the track that waits for it."""
+
+    track: OpenTrack
+    work: Work
+
+    @property
+    def cells(self) -> list[OpenCell]:
+        return [self.track.cells[method.name] for method in self.work.methods]
+
+    @property
+    def wanted(self) -> bool:
+        return not all(each.done for each in self.cells)
 
 
 class Schedule:
     """Hands out the batches of some tracks to `lanes` workers."""
 
-    def __init__(self, runs: Sequence[Run], lanes: int, seconds: float | None = None) -> None:
+    def __init__(
+        self, tracks: Sequence[OpenTrack], lanes: int, seconds: float | None = None
+    ) -> None:
         """Under a time limit or a stopping rule, tracks take turns; else they go in order."""
-        self._runs = {run.track.batch.setting: run for run in runs}
-        self._lanes, self._out, self._lock = lanes, 0, threading.Lock()
-        self._fair = seconds is not None or any(run.track.stopping.adaptive for run in runs)
+        self._lanes, self._again = lanes, deque[Ticket]()
+        self._fair = seconds is not None or any(each.track.stopping.adaptive for each in tracks)
         self._longest = LONGEST_BATCH
         if seconds is not None:
-            self._longest = max(min(LONGEST_BATCH, seconds * lanes / (8 * len(runs))), 1e-4)
-        self._queue = [(self._turn(run), index, run) for index, run in enumerate(runs)]
+            self._longest = max(min(LONGEST_BATCH, seconds * lanes / (8 * len(tracks))), 1e-4)
+        self._queue = [(self._turn(each), index, each) for index, each in enumerate(tracks)]
         heapq.heapify(self._queue)
 
-    def _turn(self, run: Run) -> float:
-        started = all(each.planned or each.done for each in run.cells.values())
-        return run.spent if self._fair and started else 0.0
+    def _turn(self, track: OpenTrack) -> float:
+        return -1.0 if self._fair and not track.started else track.spent * self._fair
 
-    @property
-    def finished(self) -> bool:
-        return not self._out and not any(run.trials_left for _, _, run in self._queue)
+    def has_next(self, only_first: bool = False) -> bool:
+        """Whether there is a batch to plan now. `only_first` serves cells that have no trial."""
+        while self._again and not self._again[0].wanted:
+            self._again.popleft()
+        while self._queue and not self._queue[0][2].trials_left:
+            heapq.heappop(self._queue)
+        if self._again or not self._queue:
+            return bool(self._again)
+        track = self._queue[0][2]
+        stuck = any(len(each.waiting) > _AHEAD * self._lanes for each in track.cells.values())
+        return not stuck and not (only_first and track.started)
 
-    def _next(self) -> Batch | None:
-        while self._queue and self._out < _AHEAD * self._lanes:
-            _, index, run = heapq.heappop(self._queue)
-            if not (left := run.trials_left):
-                continue
-            # Batches shrink towards the end, so that the lanes finish together.
-            share = left * run.trial_seconds * (1 + len(self._queue)) / (2 * self._lanes - 1)
-            batch = run.take(min(max(share, SHORTEST_BATCH), self._longest))
-            heapq.heappush(self._queue, (self._turn(run), index, run))
-            self._out += 1
-            return batch
-        return None
+    def next(self, only_first: bool = False) -> Ticket | None:
+        if not self.has_next(only_first):
+            return None
+        if self._again:
+            return self._again.popleft()
+        _, index, track = self._queue[0]
+        # Batches shrink towards the end, so that the lanes finish together.
+        share = track.trials_left * track.trial_seconds * len(self._queue) / (2 * self._lanes - 1)
+        work = track.take(0 if only_first else min(max(share, SHORTEST_BATCH), self._longest))
+        heapq.heapreplace(self._queue, (self._turn(track), index, track))
+        return Ticket(track, work)
 
-    def batches(self, until: Callable[[], bool] = lambda: False) -> Iterator[Batch]:
-        """One round: batches until none is left, or too many are out. Any thread may ask."""
-        while not until():
-            with self._lock:
-                batch = self._next()
-            if batch is None:
-                return
-            yield batch
+    def record(self, ticket: Ticket, report: Report) -> None:
+        if report.outcomes:
+            ticket.track.timed_trials += ticket.work.trials
+            ticket.track.timed_seconds += report.seconds
+        for cell, outcome in zip(ticket.cells, report.outcomes, strict=False):
+            cell.record(outcome)
 
-    def record(self, report: Report) -> None:
-        run = self._runs[report.batch.setting]
-        with self._lock:
-            self._out -= 1
-            if report.outcomes:
-                run.timed_trials += report.batch.count
-                run.timed_seconds += report.seconds
-            for method, outcome in zip(report.batch.methods, report.outcomes, strict=False):
-                run.cells[method.name].record(outcome)
+    def give_up(self, ticket: Ticket, error: str) -> None:
+        """End the batch's cells where it begins."""
+        for cell in ticket.cells:
+            cell.record(Outcome(ticket.work.first, error=error))
+
+    def narrow_down(self, ticket: Ticket, error: str) -> None:
+        """Run a batch that killed its worker again in pieces, until one trial is to blame."""
+        _, methods, _, first, count = work = ticket.work
+        if len(methods) > 1:
+            pieces = [work._replace(methods=(method,)) for method in methods]
+        elif count > 1:
+            step = -(-count // _PIECES)
+            starts = range(first, first + count, step)
+            pieces = [
+                work._replace(first=at, trials=min(step, first + count - at)) for at in starts
+            ]
+        else:
+            return self.give_up(ticket, error)
+        self._again.extendleft(Ticket(ticket.track, piece) for piece in reversed(pieces))

@@ -4,14 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from unflip.analysis.intervals import binomial_interval, runs_interval
-from unflip.sweeps.cells import Outcome, Totals
-from unflip.sweeps.estimates import doubt_about_runs
-
-_CHECKED_AT_ONCE = 256
-_RUNS_TO_JUDGE = 12  # fewer can agree by luck, and stopping then gives too short an interval
+from unflip.checks import MAX_COUNT, positive_number, whole_number
+from unflip.estimators.base import Estimator
+from unflip.trials.totals import Outcome, Totals
 
 
 @dataclass(frozen=True)
@@ -26,44 +21,41 @@ class Stopping:
     def adaptive(self) -> bool:
         return self.failures is not None or self.precision is not None
 
-    def _is_precise(self, rate: Any, low: Any, high: Any) -> Any:
-        return np.maximum(rate - low, high - rate) <= self.precision * rate
-
-    def _runs_suffice(self, runs: tuple[float, ...], fault: str) -> bool:
-        if self.precision is None or len(runs) < _RUNS_TO_JUDGE or doubt_about_runs(runs, fault):
-            return False
-        return bool(self._is_precise(math.fsum(runs) / len(runs), *runs_interval(runs)))
-
-    def is_met(self, totals: Totals) -> bool:
+    def is_met(self, estimator: Estimator, totals: Totals) -> bool:
         if totals.trials >= self.trials or totals.failures >= (self.failures or math.inf):
             return True
-        if self.precision is None or totals.runs or totals.failures == 0:
-            return self._runs_suffice(totals.runs, totals.fault)
-        rate = totals.failures / totals.trials
-        return bool(self._is_precise(rate, *binomial_interval(totals.failures, totals.trials)))
+        return self.precision is not None and estimator.is_precise(totals, self.precision)
 
-    def trim(self, totals: Totals, outcome: Outcome) -> Outcome:
-        """The next trials, up to the one that meets a rule. Runs of splitting come one by one."""
+    def trim(self, estimator: Estimator, totals: Totals, outcome: Outcome) -> Outcome:
+        """The next trials, up to the one that meets a rule."""
         if self.failures is not None and self.failures - totals.failures <= outcome.failed.size:
             outcome = outcome.head(int(outcome.failed[self.failures - totals.failures - 1]) + 1)
-        if self.precision is None:
-            return outcome
-        # A trial that succeeds only widens the interval against the estimate, so look at failures.
-        # The exact interval is wider than the normal one, which rules out most of them cheaply.
-        failures = totals.failures + 1 + np.arange(outcome.failed.size)
-        trials = totals.trials + 1 + outcome.failed
-        near = np.flatnonzero(1.9**2 * (1 - failures / trials) <= self.precision**2 * failures)
-        for start in range(0, near.size, _CHECKED_AT_ONCE):
-            some = near[start : start + _CHECKED_AT_ONCE]
-            interval = binomial_interval(failures[some], trials[some])
-            met = self._is_precise(failures[some] / trials[some], *interval)
-            if met.any():
-                return outcome.head(int(outcome.failed[some[met.argmax()]]) + 1)
-        return outcome
+        return (
+            outcome if self.precision is None else estimator.trim(totals, outcome, self.precision)
+        )
 
     def share_done(self, totals: Totals) -> float:
         """A guess, for the progress bar."""
-        needed = min(
-            self.failures or math.inf, 4 / self.precision**2 if self.precision else math.inf
-        )
+        for_precision = 4 / self.precision / self.precision if self.precision else math.inf
+        needed = min(self.failures or math.inf, for_precision)
         return min(1.0, max(totals.trials / self.trials, totals.failures / needed))
+
+
+class Limits:
+    """The limits that a user set. Any may be None."""
+
+    def __init__(self, trials: Any, failures: Any, precision: Any, seconds: Any) -> None:
+        self.trials = None if trials is None else whole_number("trials", trials, 1)
+        self.failures = None if failures is None else whole_number("failures", failures, 1)
+        self.precision = None if precision is None else positive_number("precision", precision)
+        self.seconds = None if seconds is None else positive_number("time", seconds)
+
+    def stopping(self, estimator: Estimator, usual: int) -> Stopping:
+        """For a cell whose default is `usual` trials."""
+        if self.failures and not estimator.counts_failures:
+            raise ValueError(
+                f"{estimator.name} counts no failed trials: use trials, precision or time"
+            )
+        usual *= 100 if self.failures or self.precision else 1
+        trials = self.trials or (MAX_COUNT if self.seconds else usual)
+        return Stopping(trials, self.failures, self.precision)

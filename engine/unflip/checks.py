@@ -1,0 +1,48 @@
+"""Checks of users' values. Each returns the value in its plain form, or names the cause."""
+
+import itertools
+import numbers
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+MAX_COUNT = 2**62
+MAX_CELLS = 10**6
+_LARGEST_NUMBER = 1e100
+
+
+def whole_number(name: str, value: Any, least: int, most: int = MAX_COUNT) -> int:
+    """`value` as an int; 1e6 is a whole number too."""
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not is_number or value % 1 != 0:
+        raise ValueError(f"{name} must be a whole number, not {value!r}")
+    number = int(value)
+    if number < least:
+        raise ValueError(f"{name} must be at least {least}, not {number}")
+    if number > most:
+        raise ValueError(f"{name} must be at most {most:,}, not {number:,}")
+    return number
+
+
+def positive_number(name: str, value: Any) -> float:
+    """`value` as a float above zero, small enough that its square is one too."""
+    if not isinstance(value, numbers.Real) or value <= 0 or value != value:
+        raise ValueError(f"{name} must be a number above 0, not {value!r}")
+    if not value <= _LARGEST_NUMBER:
+        raise ValueError(f"{name} is too large: it must be at most {_LARGEST_NUMBER:g}")
+    return float(value)
+
+
+def one_of(name: str, value: Any, choices: Collection[str]) -> str:
+    """`value` as one of the choices, in any letter case."""
+    if not isinstance(value, str) or value.strip().lower() not in choices:
+        raise ValueError(f"unknown {name} {value!r}: choose from {', '.join(choices)}")
+    return value.strip().lower()
+
+
+def listed(name: str, value: Any) -> list[Any]:
+    """One value or several, as a list."""
+    single = isinstance(value, str | Mapping) or not isinstance(value, Iterable)
+    values = [value] if single else list(itertools.islice(value, MAX_CELLS + 1))
+    if not values:
+        raise ValueError(f"{name} is an empty list")
+    return values

@@ -1,0 +1,100 @@
+"""`unflip plot` and `unflip compare`: the commands that read what a sweep wrote."""
+
+import dataclasses
+import sys
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import unflip
+from unflip.cli import values
+from unflip.cli.output import check_distinct, file_or_none, is_stream, show, standard_output
+from unflip.cli.values import option
+from unflip.messages import say
+from unflip.saving import replacing, writable_path
+
+_AXES = "n, p, p_in, p_out, t or k"
+
+
+def plot(
+    results: Annotated[
+        list[Path], typer.Argument(help="Results files of unflip sweep.", show_default=False)
+    ],
+    out: Annotated[
+        Path,
+        option("The figure: PNG, SVG or PDF, or - for PNG on stdout. Default: curve.png.", "FILE"),
+    ] = Path("curve.png"),
+    error: Annotated[
+        str, option(f"{values.FIGURES}. Default: failure_rate.", "NAME")
+    ] = "failure_rate",
+    x: Annotated[
+        str | None, option(f"{_AXES}. Default: whichever has most values.", "AXIS", None, "--x")
+    ] = None,
+    y: Annotated[str | None, option("The second axis of a heat map.", "AXIS", None, "--y")] = None,
+    heatmap: Annotated[bool, option("Draw over two parameters.", None, None, "--heatmap")] = False,
+    scale: Annotated[
+        str | None,
+        option(
+            "The error's axis: log, linear, or exponent, on which exp(-cn) is straight.", "KIND"
+        ),
+    ] = None,
+    x_scale: Annotated[str | None, option("log or linear.", "KIND")] = None,
+    theory: Annotated[
+        bool, option("Overlay the proved bound, the genie's error and the known limits.")
+    ] = True,
+    title: Annotated[str | None, option("A title of your own.", "TEXT")] = None,
+) -> None:
+    """Draw saved results, with the theory that applies to them."""
+    for each in results:
+        check_distinct(out, each)
+    with tempfile.TemporaryDirectory() as folder:
+        target = Path(folder, "curve.png") if is_stream(out) else out
+        unflip.plot(
+            results,
+            error=error,
+            x=x,
+            y=y,
+            heatmap=heatmap,
+            scale=scale,
+            x_scale=x_scale,
+            theory=theory,
+            title=title,
+            out=target,
+        )
+        if is_stream(out):
+            with standard_output() as file:
+                file.write(target.read_bytes())
+        else:
+            say(f"Drew {out}.")
+
+
+def compare(
+    records: Annotated[
+        Path, typer.Argument(help="The file of unflip sweep --records.", show_default=False)
+    ],
+    baseline: Annotated[
+        str | None, option("The method to beat. Default: the first in the file.", "NAME")
+    ] = None,
+    error: Annotated[
+        str, option(f"{values.FIGURES}. Default: misclassification.", "NAME")
+    ] = "misclassification",
+    out: Annotated[Path | None, option("The comparisons, as CSV.", "FILE")] = None,
+) -> None:
+    """Is my method better? Wins, ties and losses on the same instances, and a paired test."""
+    from unflip.reports.tables import comparisons_table
+    from unflip.results.texts import csv_line
+
+    check_distinct(records, out)
+    path = file_or_none(out) and writable_path(out)
+    rows = unflip.compare(records, baseline, error=error)
+    piped = is_stream(out) or (out is None and not sys.stdout.isatty())
+    if path or piped:
+        lines = [
+            [each.name for each in dataclasses.fields(rows[0])],
+            *map(dataclasses.astuple, rows),
+        ]
+        with replacing(path) if path else standard_output() as file:
+            file.write("".join(map(csv_line, lines)).encode())
+    (say if piped else show)(comparisons_table(rows, sys.stderr if piped else sys.stdout))

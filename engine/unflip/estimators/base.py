@@ -1,0 +1,109 @@
+"""What a sweep asks of an estimator."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, NamedTuple, Self
+
+from unflip.methods.table import Method
+from unflip.model.settings import Setting
+from unflip.team import Team
+from unflip.trials.totals import Outcome, Totals
+
+_SMALLEST = math.ulp(0.0)
+
+
+class Work(NamedTuple):
+    """Trials first .. first + trials - 1 of some methods, on the same instances."""
+
+    setting: Setting
+    methods: tuple[Method, ...]
+    storage: str
+    first: int = 0
+    trials: int = 1
+
+
+class Cost(NamedTuple):
+    """A guess at one trial of some methods. No result depends on it."""
+
+    seconds: float
+    bytes: float
+    in_python: bool  # whether it holds the GIL, and so needs processes to run side by side
+    shares_rows: bool = False  # whether several threads can work on one trial
+
+
+class Estimate(NamedTuple):
+    """A mean and the ends of its 95% interval, each to be multiplied by 10^power."""
+
+    value: float | None
+    low: float
+    high: float
+    power: int = 0
+
+    def floats(self) -> tuple[float | None, float, float]:
+        """What lies below the floats is 0, but an upper end is still an upper bound."""
+        if not self.power:
+            return self.value, self.low, self.high
+        value, low, high = (x and float(f"{x:.20f}e{self.power}") for x in self[:3])
+        return value, low or 0.0, max(high or 0.0, _SMALLEST)
+
+    def log10(self) -> tuple[float | None, ...]:
+        return tuple(
+            None if x is None else math.log10(x) + self.power if x else -math.inf for x in self[:3]
+        )
+
+
+class Summary(NamedTuple):
+    """What a cell's totals say."""
+
+    estimates: Mapping[str, Estimate]  # by figure; some may be missing
+    doubt: str = ""  # why they cannot be trusted
+    caveat: str = ""  # what the estimator may not see for this method
+
+
+@dataclass(frozen=True)
+class Estimator(ABC):
+    """Its fields are its settings. Rows that differ in them, or in `version`, are never added."""
+
+    name: ClassVar[str]
+    version: ClassVar[int]  # raise it when a seed gives other digits
+    counts_failures: ClassVar[bool]  # whether a trial is one instance, and not a run of many
+
+    @classmethod
+    def given(cls, **settings: Any) -> Self:
+        """With these settings. One that is None keeps its default."""
+        given = {name: value for name, value in settings.items() if value is not None}
+        for name in sorted(given.keys() - {each.name for each in fields(cls)}):
+            raise ValueError(f"{name} is not a setting of the estimator {cls.name}")
+        return cls(**given)
+
+    @abstractmethod
+    def check(self, method: Method, setting: Setting) -> None:
+        """Refuse, with the cause, what this estimator cannot do."""
+
+    @abstractmethod
+    def usual_trials(self, setting: Setting, methods: tuple[Method, ...]) -> int:
+        """The default number of trials. It is the same on every machine."""
+
+    @abstractmethod
+    def cost(self, work: Work) -> Cost: ...
+
+    @abstractmethod
+    def warm_up(self, work: Work) -> None:
+        """Do a tiny piece of such work, with the built-in methods."""
+
+    @abstractmethod
+    def run(self, work: Work, team: Team) -> list[Outcome]:
+        """An outcome for each method."""
+
+    @abstractmethod
+    def estimate(self, method: str, setting: Setting, totals: Totals) -> Summary: ...
+
+    @abstractmethod
+    def is_precise(self, totals: Totals, precision: float) -> bool:
+        """Whether both ends of the failure rate's interval are within this share of it."""
+
+    def trim(self, totals: Totals, outcome: Outcome, precision: float) -> Outcome:
+        """The next trials, up to the first one that reaches this precision."""
+        return outcome

@@ -1,0 +1,98 @@
+"""Estimators whose trials are independent runs, each of which estimates every error."""
+
+import math
+import time
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from decimal import Context, Decimal
+
+from unflip.analysis.intervals import is_within, relative_error, runs_interval
+from unflip.analysis.measures import ERRORS, FAILURE_RATE
+from unflip.estimators.base import Estimate, Estimator, Summary, Work
+from unflip.methods.table import Method
+from unflip.model.settings import Setting
+from unflip.team import Stopped, Team
+from unflip.trials.each_method import describe_error
+from unflip.trials.totals import Outcome, Run, Totals
+
+LEAST_RUNS = 4
+_RUNS_TO_JUDGE = 12  # fewer can agree by luck, and stopping then gives too short an interval
+_WIDEST_DISAGREEMENT = 0.5  # a relative standard error; one run that outweighs the rest gives 1
+_LOWEST_POWER = -250  # below this, values are scaled up before they become floats
+_DIGITS = Context(prec=17, Emin=-(10**9))
+_KEPT_DIGITS = Context(prec=10, Emin=-(10**9))  # the rest would depend on the C library
+
+
+def make_run(errors: Iterable[float], log_factor: float = 0.0) -> Run:
+    """From the errors in their usual order, each to be multiplied by exp(log_factor)."""
+    factor = _DIGITS.exp(Decimal(log_factor))
+    values = (
+        _KEPT_DIGITS.multiply(Decimal(float(each)), factor) if each else Decimal(0)
+        for each in errors
+    )
+    return dict(zip(ERRORS, values, strict=True))
+
+
+def _scaled(runs: Sequence[Run], error: str) -> tuple[list[float], int]:
+    """Each run's value as a float, over a power of ten that they share."""
+    top = max(run[error] for run in runs).adjusted()
+    power = top if top < _LOWEST_POWER else 0
+    return [float(_DIGITS.scaleb(run[error], -power)) for run in runs], power
+
+
+@dataclass(frozen=True)
+class ByRuns(Estimator):
+    counts_failures = False
+
+    @abstractmethod
+    def run_once(self, method: Method, work: Work, number: int, team: Team) -> tuple[Run, str]:
+        """A run's errors, and why they cannot be trusted, or ''."""
+
+    def run(self, work: Work, team: Team) -> list[Outcome]:
+        assert work.trials == 1
+        outcomes = []
+        for method in work.methods:
+            start = time.perf_counter()
+            try:
+                run, fault = self.run_once(method, work, work.first, team)
+            except Stopped:
+                raise
+            except (Exception, SystemExit) as error:
+                outcomes.append(Outcome(work.first, error=describe_error(error)))
+            else:
+                seconds = time.perf_counter() - start
+                outcomes.append(Outcome(work.first, 1, seconds, runs=(run,), fault=fault))
+        return outcomes
+
+    def doubt(self, values: Sequence[float]) -> str:
+        """Why the mean of these runs' values cannot be trusted, or ''."""
+        if len(values) < LEAST_RUNS:
+            return f"fewer than {LEAST_RUNS} runs"
+        if not any(values):
+            return "no run found a failure"
+        return "the runs disagree widely" if relative_error(values) > _WIDEST_DISAGREEMENT else ""
+
+    def _mean(self, totals: Totals, error: str) -> tuple[Estimate, str]:
+        values, power = _scaled(totals.runs, error)
+        mean = math.fsum(values) / len(values)
+        if doubt := totals.fault or self.doubt(values):
+            return Estimate(mean if power else min(mean, 1.0), 0.0, 1.0, power), doubt
+        ends = (mean, *runs_interval(values))
+        return Estimate._make([*(end if power else min(end, 1.0) for end in ends), power]), ""
+
+    def estimate(self, method: str, setting: Setting, totals: Totals) -> Summary:
+        """An error that the runs do not settle is still at most the failure rate."""
+        failing, doubt = self._mean(totals, FAILURE_RATE)
+        estimates = dict.fromkeys(ERRORS, failing._replace(value=None, low=0.0))
+        for error in totals.runs[0]:
+            estimate, unsettled = self._mean(totals, error)
+            if doubt or not unsettled:
+                estimates[error] = estimate
+        return Summary(estimates, doubt)
+
+    def is_precise(self, totals: Totals, precision: float) -> bool:
+        if totals.trials < _RUNS_TO_JUDGE:
+            return False
+        (value, low, high, _), doubt = self._mean(totals, FAILURE_RATE)
+        return not doubt and bool(is_within(value, low, high, precision))

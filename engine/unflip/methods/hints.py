@@ -1,0 +1,37 @@
+"""What a method is told, beside the relation."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from unflip.arrays import Array
+from unflip.model.settings import Noise, Setting
+from unflip.relations.sampling import Instance
+from unflip.team import Team
+
+
+class Hints(NamedTuple):
+    seed: object
+    team: Team
+    p: float | None = None
+    epsilon: float | None = None
+    classes: int | None = None
+    noise: Noise | None = None
+    truth: Array | None = None
+    effort: float = 1.0
+
+
+def trial_hints(
+    told: Collection[str], setting: Setting | Instance, trial: int, truth: Array, team: Team
+) -> Hints:
+    """In one trial of a sweep, or its replay. What is not in `told` stays hidden."""
+    return Hints(
+        (setting.seed, trial),
+        team,
+        setting.p if "p" in told else None,
+        setting.epsilon if "epsilon" in told else None,
+        int(np.count_nonzero(np.bincount(truth))) if "classes" in told else None,
+        setting.noise if "noise" in told else None,
+        truth if "truth" in told else None,
+    )

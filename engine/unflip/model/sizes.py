@@ -1,0 +1,79 @@
+"""Class sizes: the smallest allowed, and fixed proportions."""
+
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from unflip.arrays import Array
+from unflip.checks import positive_number, whole_number
+
+DEFAULT_EPSILON = 0.3
+MAX_FIXED_CLASSES = 10**6
+
+
+def min_class_size(n: int, epsilon: float) -> int:
+    """ceil(epsilon * n), where 0.07 * 100 counts as 7."""
+    return math.ceil(epsilon * n * (1 - 1e-12))
+
+
+def check_two_classes_fit(n: int, epsilon: float) -> None:
+    """Refuse an epsilon that leaves room for only one class."""
+    if n < 2 * (size := min_class_size(n, epsilon)):
+        raise ValueError(
+            f"epsilon = {epsilon:g} is too large: two classes of at least {size} items "
+            f"do not fit in n = {n}"
+        )
+
+
+def proportions(sizes: Any) -> tuple[int, ...]:
+    """Class proportions in lowest whole terms; empty for random partitions."""
+    if sizes is None:
+        return ()
+    if isinstance(sizes, str) or not isinstance(sizes, Iterable) or not (sizes := list(sizes)):
+        raise ValueError(f"sizes must be a list of proportions, such as [3, 7], not {sizes!r}")
+    whole_number("the number of sizes", len(sizes), 1, MAX_FIXED_CLASSES)
+    exact = {
+        size: Fraction(positive_number("each size", size)).limit_denominator(10**9)
+        for size in dict.fromkeys(sizes)
+    }
+    scale = math.lcm(*(share.denominator for share in exact.values()))
+    whole = {size: int(share * scale) for size, share in exact.items()}
+    divisor = math.gcd(*whole.values()) or 1
+    if min(whole.values()) == 0:
+        raise ValueError(f"the size {min(sizes):g} is too small to be a proportion")
+    return tuple(whole[size] // divisor for size in sizes)
+
+
+def scale_sizes(shares: tuple[int, ...], n: int) -> Array:
+    """Class sizes in items, by largest remainder; ties go to the earlier class."""
+    total = sum(shares)
+    scaled = np.array(shares, dtype=np.int64 if total < 2**32 else object) * n
+    sizes = (scaled // total).astype(np.int32)
+    sizes[np.argsort(-(scaled % total), kind="stable")[: n - sizes.sum()]] += 1
+    return sizes
+
+
+def check_epsilon_fits(shares: tuple[int, ...], epsilon: float) -> None:
+    """Refuse an epsilon above the smallest proportion."""
+    if epsilon > (smallest := min(shares) / sum(shares)) * (1 + 1e-12):
+        raise ValueError(
+            f"epsilon = {epsilon:g} is above the smallest class's proportion, {smallest:g}"
+        )
+
+
+def format_shares(shares: Sequence[int]) -> str:
+    """For example '3:7', or '1x10' for ten equal classes."""
+    runs = ((share, len(list(run))) for share, run in itertools.groupby(shares))
+    return ":".join(
+        f"{share}x{count}" if count > 3 else ":".join([str(share)] * count) for share, count in runs
+    )
+
+
+def parse_shares(text: str) -> tuple[int, ...]:
+    """The inverse of `format_shares`."""
+    runs = (part.partition("x") for part in text.split(":") if part)
+    return tuple(int(share) for share, _, count in runs for _ in range(int(count or 1)))

@@ -1,0 +1,124 @@
+"""What a sweep showed, in a few sentences for each curve."""
+
+import itertools
+import math
+from typing import Any
+
+from unflip.analysis.decay import fit_decay
+from unflip.analysis.limits import right_in_limit
+from unflip.analysis.measures import ERRORS, FAILURE_RATE, TITLES
+from unflip.model.sizes import min_class_size
+from unflip.reports.curves import Curve, group_curves, is_measured, rank_axes
+from unflip.results.format import gather_results
+from unflip.results.rows import Result, format_log10
+
+_DECAYING_BELOW = -2  # log10. Above it, an error has not settled into its decay
+_LEAST_TO_FIT = 4
+
+
+def _trend(curve: Curve, seen: list[Result]) -> str:
+    """A change is claimed only between intervals that do not overlap."""
+
+    def at(row: Result) -> str:
+        return f"{format_log10(row.log10_failure_rate)} at {curve.where(row)}"
+
+    def under(lower: Result, higher: Result) -> bool:
+        return lower.log10_failure_rate_high < higher.log10_failure_rate_low
+
+    first, last, lowest = seen[0], seen[-1], min(seen, key=lambda row: row.log10_failure_rate_high)
+    if first is last:
+        return f"The failure rate is {at(last)}."
+    if all(row.failures == row.trials for row in curve.rows):
+        return f"Every trial failed from {curve.where(first)} to {curve.where(last)}."
+    if under(lowest, first) and under(lowest, last):
+        return f"The failure rate fell from {at(first)} to {at(lowest)}, then rose to {at(last)}."
+    if under(last, first) or under(first, last):
+        verb = "fell" if under(last, first) else "rose"
+        return f"The failure rate {verb} from {at(first)} to {at(last)}."
+    return f"The failure rate is {at(first)} and {at(last)}, which trials do not tell apart."
+
+
+def _decay(curve: Curve) -> str:
+    """Of the first error that is measured far enough down."""
+    for error in (ERRORS[0], FAILURE_RATE) if curve.x == "n" else ():
+        rows = [row for row in curve.best_rows(error) if is_measured(row, error)]
+        rows = [row for row in rows if row.log10(error)[0] < _DECAYING_BELOW]
+        if len(rows) >= _LEAST_TO_FIT and rows[-1].log10(error)[2] < rows[0].log10(error)[1]:
+            c, alpha = fit_decay([row.n for row in rows], [row.log10(error)[0] for row in rows])
+            last = f"{format_log10(rows[-1].log10(error)[0])} at {curve.where(rows[-1])}"
+            return (
+                f"From {curve.where(rows[0])} the {TITLES[error]} falls like exp(-c·n^α), to "
+                + last
+                + ": α = {:.2f} ({:.2f} to {:.2f}), c = {:.2g} ({:.2g} to {:.2g}).".format(
+                    *alpha, *c
+                )
+            )
+    return ""
+
+
+def _sawtooth(curve: Curve, seen: list[Result]) -> str:
+    """See docs/experiments.md."""
+
+    def spare_cut(row: Result) -> bool:
+        return round(row.epsilon * row.n) < min_class_size(row.n, row.epsilon)
+
+    for dip, after in itertools.pairwise(
+        seen if curve.method == "thesis" and curve.x == "n" else []
+    ):
+        rises = dip.log10_failure_rate_high < after.log10_failure_rate_low
+        if rises and spare_cut(dip) and not spare_cut(after):
+            return (
+                f"It dips at {curve.where(dip)}, as wherever round(εn) is under ⌈εn⌉: the rule "
+                "then has a cut inside the smallest class to fall back on if it skips the true one."
+            )
+    return ""
+
+
+def _unseen(curve: Curve, clean: list[Result]) -> str:
+    first, last = curve.where(clean[0]), curve.where(clean[-1])
+    highs = [format_log10(row.log10_failure_rate_high, up=True) for row in clean]
+    if first == last:
+        return f"No trial failed at {first} (rate under {highs[0]})."
+    return f"No trial failed from {first} (rate under {highs[0]}) to {last} (under {highs[-1]})."
+
+
+def _theory(curve: Curve) -> str:
+    critical, last = curve.critical_p() if curve.constant_p else None, curve.rows[-1]
+    if critical is not None and curve.x == "p":
+        return f"As n grows, the error goes to zero for p below {critical:.3f}."
+    if critical is not None and curve.x == "n" and last.p > critical:
+        smallest = min(curve.shares) / sum(curve.shares)
+        if not right_in_limit(curve.shares, curve.epsilon or smallest, last.p):
+            return f"p is past the critical value, {critical:.3f}: the error will not fall to zero."
+    if curve.x == "n" and last.log10_failure_bound and last.log10_failure_bound > -math.inf:
+        bound = format_log10(last.log10_failure_bound, up=True)
+        return f"At {curve.where(last)} the rate is proved to be at most {bound}."
+    return ""
+
+
+def _findings(curve: Curve) -> list[Any]:
+    rows = curve.best_rows(FAILURE_RATE)
+    seen = [row for row in rows if is_measured(row)]
+    outward = rows[:: -1 if curve.x in ("n", "p_in") else 1]  # from the easiest cell
+    unmeasured = itertools.takewhile(lambda row: not is_measured(row), outward)
+    clean = sorted((row for row in unmeasured if row.failures == 0), key=curve.place)
+    caveats = dict.fromkeys(
+        f"Mind that {row.estimator} {row.caveat}." for row in rows if row.caveat
+    )
+    return [
+        *(seen and _trend(curve, seen), _sawtooth(curve, seen), _decay(curve)),
+        clean and _unseen(curve, clean),
+        *(
+            f"{curve.where(row)} is unreliable: {row.unreliable}."
+            for row in curve.rows
+            if row.unreliable
+        ),
+        *(*caveats, _theory(curve)),
+    ]
+
+
+def summarize(rows: Any) -> list[str]:
+    """For each curve: how the errors were seen to change, their decay, and what theory adds."""
+    rows = gather_results(rows)
+    curves = group_curves(rows, rank_axes(rows)[0])
+    return [f"{curve.name}: {' '.join(filter(None, _findings(curve)))}".strip() for curve in curves]

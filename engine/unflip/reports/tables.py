@@ -1,0 +1,154 @@
+"""Results and comparisons as tables for people."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, TextIO
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from unflip.analysis.measures import ERRORS
+from unflip.reports.curves import is_measured, written
+from unflip.results.compare import Comparison
+from unflip.results.rows import Result, format_log10
+
+Columns = dict[str, list[str]]
+_MOST_ROWS = 200
+_LAYOUTS = ("{} ({}, {})", "{}\n({}, {})", "{}\n({},\n {})")  # for ever narrower terminals
+_HEADINGS = {
+    "failure_rate": "failure\nrate",
+    "pair_error": "pair\nerror",
+    "misclassification": "misclassi-\nfication",
+    "conversion": "conver-\nsion",
+}
+
+
+def _estimate(row: Result, figure: str, layout: str) -> str:
+    if row.unreliable:
+        return "unreliable"
+    if figure not in ERRORS:
+        return (
+            layout.format(*map("{:.4g}".format, row.estimate(figure)))
+            if is_measured(row, figure)
+            else ""
+        )
+    if not is_measured(row, figure):
+        return f"< {format_log10(row.log10(figure)[2], up=True)}"
+    digits = 3 if row.failures else 2
+    return layout.format(*(format_log10(each, digits) for each in row.log10(figure)))
+
+
+def _duration(seconds: float) -> str:
+    unit, scale = (
+        ("s", 1) if seconds >= 0.9995 else ("ms", 1e3) if seconds >= 9.995e-4 else ("µs", 1e6)
+    )
+    return f"{seconds * scale:.3g} {unit}"
+
+
+def _cell_columns(rows: Sequence[Any], values: Mapping[str, Sequence[Any]]) -> Columns:
+    """The method, n, and whichever of these parameters tell more cells apart."""
+    columns = {"method": [row.method for row in rows], "n": [f"{row.n:,}" for row in rows]}
+    points: list[Any] = [row.n for row in rows]
+    for name, some in values.items():
+        finer = list(zip(points, some, strict=True))
+        if len(set(finer)) > len(set(points)):
+            columns[name] = [f"{x:.4g}" if isinstance(x, float) else str(x or "") for x in some]
+            points = finer
+    return columns
+
+
+def _result_columns(rows: Sequence[Result], score: str, layout: str) -> Columns:
+    given = {
+        name: [written(row, name) for row in rows]
+        for name in ("t", "p", "p_in", "p_out", "classes")
+    }
+    columns = _cell_columns(rows, given | {"epsilon": [row.epsilon for row in rows]})
+    kinds = {row.failures is None for row in rows}
+    columns["runs" if kinds == {True} else "trials"] = [
+        f"{row.trials:,}"
+        + " runs" * (len(kinds) > 1 and row.failures is None)
+        + "*" * bool(row.caveat)
+        for row in rows
+    ]
+    for figure in dict.fromkeys([*reversed(ERRORS), score]):
+        columns[figure] = [_estimate(row, figure, layout) for row in rows]
+    if {row.method for row in rows} - {"bernstein", "thesis"}:
+        columns["time"] = [_duration(row.seconds / row.trials) for row in rows]
+    if any(row.conversion_seconds for row in rows):
+        columns["conversion"] = [
+            _duration(row.conversion_seconds / row.trials) if row.conversion_seconds else ""
+            for row in rows
+        ]
+    return columns
+
+
+def _render(choices: Sequence[Columns], file: TextIO) -> str:
+    """The first choice that fits the terminal. No figure is ever cut short."""
+    console = Console(file=file)
+    for columns in choices:
+        if columns is choices[-1]:
+            columns = {_HEADINGS.get(name, name): cells for name, cells in columns.items()}
+        width = sum(
+            2 + max(map(len, "\n".join([name, *cells]).split("\n")))
+            for name, cells in columns.items()
+        )
+        if width - 2 <= console.width or not console.is_terminal:
+            break
+    table = Table(
+        *columns, box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False
+    )
+    for cells in zip(*columns.values(), strict=True):
+        table.add_row(*map(Text, cells))
+    console.width = max(console.width, width)
+    with console.capture() as captured:
+        console.print(table)
+    return captured.get()
+
+
+def _not_shown(rows: Sequence[Any]) -> str:
+    more = len(rows) - _MOST_ROWS
+    return f" {more:,} more cells are not shown." if more > 0 else ""
+
+
+def results_table(rows: Sequence[Result], file: TextIO, score: str = ERRORS[0]) -> str:
+    """The three errors, and `score` if it is another figure, laid out for this stream."""
+    choices = [_result_columns(rows[:_MOST_ROWS], score, layout) for layout in _LAYOUTS]
+    notes = dict.fromkeys(f"\n* {row.estimator} {row.caveat}." for row in rows if row.caveat)
+    key = "Brackets are 95% intervals, and < marks a 95% upper bound."
+    return _render(choices, file) + key + _not_shown(rows) + "".join(notes)
+
+
+def _verdict(row: Comparison) -> str:
+    if row.p_value >= 0.05:
+        return "not told apart"
+    return "wins more often" if row.wins > row.losses else "loses more often"
+
+
+def comparisons_table(rows: Sequence[Comparison], file: TextIO) -> str:
+    shown, first = rows[:_MOST_ROWS], rows[0]
+    names = ("t", "p", "p_in", "p_out", "sizes", "epsilon", "seed")
+    cells = _cell_columns(shown, {name: [getattr(row, name) for row in shown] for name in names})
+    if len({(row.method, row.method_version) for row in shown}) > len(set(cells["method"])):
+        cells["version"] = [row.method_version for row in shown]
+    cells |= {
+        name: [f"{getattr(row, name):,}" for row in shown] for name in ("wins", "ties", "losses")
+    }
+    differences = [(row.difference, row.difference_low, row.difference_high) for row in shown]
+    choices = [
+        {
+            **cells,
+            "difference": [layout.format(*map("{:+.2g}".format, each)) for each in differences],
+            "p-value": [
+                f"{row.p_value:.2g}" if row.p_value > math.ulp(0) else "< 1e-300" for row in shown
+            ],
+            "verdict": [_verdict(row).replace(" ", "\n", layout != _LAYOUTS[0]) for row in shown],
+        }
+        for layout in _LAYOUTS
+    ]
+    return _render(choices, file) + (
+        f"A win is a trial with a better {first.error} than {first.baseline}'s. The difference is "
+        f"the method's mean less {first.baseline}'s, with its 95% interval. The verdict is the "
+        f"sign test's, at 5% for each row.{_not_shown(rows)}"
+    )

@@ -1,0 +1,1 @@
+"""Cells, their rows, and the files that hold results and records."""

@@ -1,0 +1,166 @@
+"""`compare`: methods against a baseline, trial by trial on the same instances."""
+
+import itertools
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from unflip.analysis.intervals import difference_interval, sign_test
+from unflip.analysis.measures import ERRORS, FIGURES
+from unflip.arrays import Array
+from unflip.checks import one_of
+from unflip.files.reading import naming
+from unflip.model.settings import Setting
+from unflip.results.records import CELL_COLUMNS, Key, parse_key
+from unflip.results.rows import setting_columns
+from unflip.results.texts import HEAD_LINES, Texts, find_header
+from unflip.saving import user_path
+
+Trials = tuple[Array, Array]  # their numbers and their values
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One method against the baseline in one cell, on the trials that both have.
+
+    A win is a trial in which the method did better. `difference` is the mean of the method's figure
+    less the baseline's, with its 95% interval. `p_value` is that of the exact two-sided sign test.
+    """
+
+    method: str
+    baseline: str
+    n: int
+    p: float | None
+    epsilon: float
+    sizes: str
+    seed: int
+    error: str
+    trials: int
+    wins: int
+    ties: int
+    losses: int
+    difference: float
+    difference_low: float
+    difference_high: float
+    p_value: float
+    method_mean: float
+    baseline_mean: float
+    p_in: float
+    p_out: float
+    seen: float
+    t: float | None
+    classes: int | None
+    method_version: str
+    baseline_version: str
+
+
+def _blocks(path: Path, error: str) -> Iterator[Any]:
+    """The columns that matter, as text, a few thousand rows at a time."""
+    import pyarrow as pa
+    from pyarrow import csv
+
+    with open(path, encoding="utf-8-sig") as file:
+        head = list(itertools.islice(file, HEAD_LINES))
+    wanted = [*CELL_COLUMNS, "trial", error]
+    if not (found := find_header(head, set(wanted))):
+        raise ValueError("it is not a records file: write one with unflip sweep --records FILE")
+    index, separator, header = found
+    with open(path, "rb") as raw:
+        raw.seek(max(path.stat().st_size - (1 << 16), 0))
+        unfinished = raw.read().rpartition(b"\n")[2].decode(errors="replace")
+
+    def judge_short_row(row: Any) -> str:  # a sweep that is running or was killed leaves one
+        return "skip" if row.text == unfinished or not row.text.strip(f" {separator}") else "error"
+
+    if len(head) > index + 1:
+        yield from csv.open_csv(
+            path,
+            csv.ReadOptions(skip_rows=index + 1, column_names=header),
+            csv.ParseOptions(separator, invalid_row_handler=judge_short_row),
+            csv.ConvertOptions(
+                column_types=dict.fromkeys(wanted, pa.string()), include_columns=wanted
+            ),
+        )
+
+
+def _read_trials(path: Path, error: str) -> dict[Key, Trials]:
+    import pyarrow.compute as pc
+
+    parts, keys = defaultdict(list), dict[str, Key]()
+    for block in _blocks(path, error):
+        block = block.filter(pc.not_equal(pc.utf8_trim_whitespace(block[error]), ""))
+        *cell, trials, values = map(pc.utf8_trim_whitespace, block.columns)
+        trials = trials.cast("int64").to_numpy()
+        values = pc.replace_substring(values, ",", ".").cast("float64").to_numpy()
+        cells = pc.binary_join_element_wise(*cell, "\n").dictionary_encode()
+        codes = cells.indices.to_numpy()
+        for code, text in enumerate(cells.dictionary.to_pylist()):
+            if text not in keys:
+                keys[text] = parse_key(Texts(zip(CELL_COLUMNS, text.split("\n"), strict=True)))
+            parts[keys[text]].append((trials[codes == code], values[codes == code]))
+    found = {}
+    for key, some in parts.items():
+        trials, values = map(np.concatenate, zip(*some, strict=True))
+        if np.unique(trials).size < trials.size:
+            raise ValueError(f"it lists a trial of {key[0]} at {key[1]} twice")
+        found[key] = trials, values
+    return found
+
+
+def _compare_pair(ours: Trials, theirs: Trials, error: str) -> dict[str, Any] | None:
+    _, here, there = np.intersect1d(ours[0], theirs[0], assume_unique=True, return_indices=True)
+    if not here.size:
+        return None
+    values, baseline = ours[1][here], theirs[1][there]
+    differences = values - baseline
+    lower, higher = int((differences < 0).sum()), int((differences > 0).sum())
+    wins, losses = (lower, higher) if error in ERRORS else (higher, lower)
+    low, high = difference_interval(differences)
+    return {
+        **{"trials": here.size, "wins": wins, "ties": here.size - wins - losses, "losses": losses},
+        **{"difference": float(differences.mean()), "difference_low": low, "difference_high": high},
+        **{"method_mean": float(values.mean()), "baseline_mean": float(baseline.mean())},
+        **{"p_value": sign_test(wins, losses), "error": error},
+    }
+
+
+def compare(
+    records: str | os.PathLike[str],
+    baseline: str | None = None,
+    *,
+    error: str = "misclassification",
+) -> list[Comparison]:
+    """Compare each method in a records file with `baseline`, which defaults to the file's first.
+
+    `error` names the figure to compare: one of the three errors, `ari`, `nmi` or `overlap`. If the
+    file has several versions of the baseline, the last counts, and the others are compared with it.
+    """
+    error, path = one_of("error", error, FIGURES), user_path(records)
+    with naming(path):
+        trials = _read_trials(path, error)
+    names = list(dict.fromkeys(method for method, *_ in trials))
+    if not names:
+        raise ValueError(f"{path} has no trial with a value of {error}")
+    chosen = names[0] if baseline is None else str(baseline).strip()
+    if (chosen := chosen if chosen in names else chosen.lower()) not in names:
+        raise ValueError(f"{path} has no method {baseline!r}: choose from {', '.join(names)}")
+    bases: dict[tuple[Setting, int], Key] = {
+        (key[1], key[3]): key for key in trials if key[0] == chosen
+    }
+    comparisons = []
+    for key, ours in trials.items():
+        method, setting, version, stream = key
+        base = bases.get((setting, stream), key)
+        if base != key and (figures := _compare_pair(ours, trials[base], error)):
+            versions: dict[str, Any] = {"method_version": version, "baseline_version": base[2]}
+            comparisons.append(
+                Comparison(method, chosen, **setting_columns(setting) | figures | versions)
+            )
+    if not comparisons:
+        raise ValueError(f"{path} has no other method that ran on the same instances as {chosen}")
+    return comparisons

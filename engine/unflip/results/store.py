@@ -1,0 +1,82 @@
+"""Where a sweep's trials are kept: in memory, and in any results and records files."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from unflip.messages import say
+from unflip.model.settings import Setting
+from unflip.results.cells import Cell
+from unflip.results.checkpoint import Checkpoint
+from unflip.results.locks import holding
+from unflip.results.records import Records
+from unflip.saving import same_file, writable_path
+from unflip.trials.totals import Outcome, Totals
+
+
+class Store:
+    def __init__(
+        self, checkpoint: Checkpoint | None = None, records: Records | None = None
+    ) -> None:
+        self._checkpoint, self._records = checkpoint, records
+        self._saved = dict(checkpoint.totals) if checkpoint else {}
+        self._any_version = {cell.unversioned() for cell in self._saved}
+        self.totals: dict[Cell, Totals] = {}  # of the cells that were asked for
+
+    @property
+    def path(self) -> Path | None:
+        return self._checkpoint.path if self._checkpoint else None
+
+    def adopt(self, setting: Setting) -> Setting:
+        return self._checkpoint.adopt(setting) if self._checkpoint else setting
+
+    def _recorded(self) -> dict[Cell, Totals]:
+        return {cell: each for cell, each in self.totals.items() if cell.estimator.counts_failures}
+
+    def open_cells(self, most: Mapping[Cell, int]) -> None:
+        """Take up these cells where they were left. `most` caps the trials of each."""
+        new = {cell: self._saved.get(cell, Totals()) for cell in most if cell not in self.totals}
+        for cell, totals in new.items():
+            if self._records and cell.estimator.counts_failures:
+                self._records.check(cell, totals, most[cell])
+        self.totals |= new
+        if self._records:
+            self._records.tidy(self._recorded())
+        fresh = [cell for cell, totals in new.items() if not totals.trials and self._saved]
+        if outdated := [cell for cell in fresh if cell.unversioned() in self._any_version]:
+            more = f" (and {len(outdated) - 1} more cells)" if len(outdated) > 1 else ""
+            say(
+                f"Note: {outdated[0]}{more} starts afresh, as its saved trials are from another "
+                f"version of the method or the estimator. Their row is kept in {self.path}."
+            )
+
+    def add(self, cell: Cell, outcome: Outcome) -> None:
+        """A cell's next trials."""
+        if self._records and cell.estimator.counts_failures and outcome.trials:
+            self._records.add(cell, outcome)
+        self.totals[cell] += outcome.totals()
+
+    def save(self, last: bool = False) -> None:
+        if self._records:
+            self._records.sync()
+        if self._checkpoint:
+            self._checkpoint.save(self.totals, last)
+        if self._records and last:
+            self._records.tidy(self._recorded())
+
+
+@contextlib.contextmanager
+def open_store(out: Any, records: Any) -> Iterator[Store]:
+    """Either path may be None."""
+    if "-" in (str(out), str(records)):
+        raise ValueError("results and records that can be resumed need a file, not '-'")
+    out, records = (None if each is None else writable_path(each, True) for each in (out, records))
+    if out and records and same_file(out, records):
+        raise ValueError(f"{out} is named twice: results and records each need a file")
+    with contextlib.ExitStack() as stack:
+        checkpoint = Checkpoint(out, stack.enter_context(holding(out))) if out else None
+        if records:
+            stack.enter_context(holding(records))
+            records = stack.enter_context(contextlib.closing(Records(records)))
+        yield Store(checkpoint, records)

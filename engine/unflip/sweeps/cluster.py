@@ -1,0 +1,110 @@
+"""Running batches on a Dask cluster. joblib's backend for it never reports a batch that erred."""
+
+import contextlib
+import pickle
+import time
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from functools import partial
+from typing import Any
+
+from joblib.parallel import get_active_backend
+
+from unflip.messages import say
+from unflip.sweeps.batches import Batch, run_batch
+from unflip.sweeps.workers import Answer, Pool, WorkerDied, WorkersLost
+
+_CONNECT_SECONDS = 5
+_LOOK_SECONDS = 1.0
+REJOIN_SECONDS = 20.0  # how long a cluster may be left with no worker
+
+
+@contextlib.contextmanager
+def connect(address: str | None) -> Iterator[Any]:
+    """The client for this scheduler, or the one that `joblib.parallel_config` names, or None."""
+    if address is None:
+        yield getattr(get_active_backend()[0], "client", None)
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ValueError(
+            'a scheduler needs Dask: in the unflip folder, run pip install ".[dask]"'
+        ) from None
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ValueError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+    with client:
+        yield client
+
+
+def count_threads(client: Any) -> int:
+    try:
+        if client.status != "running":
+            raise OSError(f"the connection is {client.status}")
+        return sum(client.nthreads().values())
+    except (OSError, CancelledError) as error:
+        raise WorkersLost(f"the cluster's scheduler was lost ({error})") from None
+
+
+def await_workers(client: Any, seconds: float | None) -> int:
+    """The cluster's threads, once it has any. A batch queue may take hours to give one."""
+    start = time.monotonic()
+    if not count_threads(client):
+        say(f"Waiting for a worker to join {client.scheduler.address} ...")
+    while not (threads := count_threads(client)):
+        if seconds is not None and time.monotonic() - start > seconds:
+            raise WorkersLost("no worker joined the cluster within the time limit")
+        time.sleep(0.1)
+    return threads
+
+
+class Cluster(Pool):
+    def __init__(self, client: Any, lanes: int) -> None:
+        super().__init__(2 * lanes)
+        self._client, self._futures = client, dict[int, Any]()
+        self._looked = self._had_workers = time.monotonic()
+
+    def submit(self, number: int, batch: Batch) -> None:
+        # As bytes, so that a worker without unflip fails this task, and the scheduler needs none.
+        packed = pickle.dumps(partial(run_batch, batch))
+        try:
+            future = self._client.submit(lambda work: pickle.loads(work)(), packed, pure=False)
+        except Exception as error:
+            raise WorkersLost(f"the cluster's scheduler was lost ({error})") from None
+        self._futures[number] = future
+        future.add_done_callback(lambda _: self._answers.put((number, WorkerDied())))
+
+    def _look_for_workers(self) -> None:
+        if (now := time.monotonic()) - self._looked > _LOOK_SECONDS:
+            self._looked = now
+            if count_threads(self._client):
+                self._had_workers = now
+            elif now - self._had_workers > REJOIN_SECONDS:
+                raise WorkersLost("the cluster lost its last worker")
+
+    def wait(self, seconds: float) -> Answer | None:
+        from distributed import KilledWorker
+
+        self._look_for_workers()
+        if not (answer := super().wait(seconds)):
+            return None
+        number = answer[0]
+        try:
+            report = self._futures[number].result(timeout=_LOOK_SECONDS)
+        except TimeoutError:  # its worker died with the result, so it is being run again
+            self._answers.put(answer)
+            return None
+        except KilledWorker:
+            report = WorkerDied()
+        except CancelledError as error:
+            raise WorkersLost(f"the cluster dropped a batch ({error})") from None
+        except Exception as error:
+            report = error
+        del self._futures[number]
+        return number, report
+
+    def close(self) -> None:
+        for future in self._futures.values():
+            future.release()

@@ -1,0 +1,1 @@
+"""Running the trials of one batch, and adding them up."""
