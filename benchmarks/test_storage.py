@@ -1,9 +1,9 @@
 """`auto` against the better storage. relations/costs.py is fitted to these times."""
 
 import pytest
+from unflip.model.parameters import make_setting
 
 import unflip
-from unflip.model.parameters import make_setting
 from unflip.relations.costs import choose_storage, trial_seconds
 
 RATES = ["1/n", "2/n", "4/n", "8/n", 0.003, 0.006, 0.01, 0.02, 0.05, 0.1, 0.3]

@@ -4,14 +4,14 @@ import os
 
 import numpy as np
 import pytest
+from unflip.model.parameters import make_setting
+from unflip.parallel import Team
+from unflip.sweeps.cut_trials import CutTrials, cut_rows, prepare, reset
 
 import baselines
 import unflip
-from unflip.model.parameters import make_setting
-from unflip.parallel import Team
 from unflip.relations.costs import choose_storage
 from unflip.relations.sampling import draw_instance
-from unflip.sweeps.cut_trials import CutTrials, cut_rows, prepare, reset
 
 
 def sweep(n, p, trials, **options):

@@ -5,12 +5,12 @@ from the pool, through the real stopping rules and intervals.
 """
 
 import numpy as np
-
 from unflip.model.parameters import MAX_COUNT, make_setting
 from unflip.parallel import Team
 from unflip.sweeps.cells import Cell, Outcome, Totals
 from unflip.sweeps.cut_trials import CutTrials
 from unflip.sweeps.estimates import ERRORS, Result, make_result
+
 from unflip.sweeps.stopping import Stopping
 
 POOLS = {(25, "1/n"): 2, (33, "1/n"): 4, (40, "1/n"): 20, (100, "0.1"): 2}  # millions of trials

@@ -72,11 +72,20 @@ def relative_error(runs: Sequence[float]) -> float:
     return float(np.std(np.array(runs) / np.mean(runs), ddof=1)) / math.sqrt(len(runs))
 
 
-def runs_interval(runs: Sequence[float]) -> tuple[float, float]:
+def runs_interval(runs: Sequence[float], tail: float = TAIL) -> tuple[float, float]:
     """Student's interval for the mean of positive runs, taken on the log scale."""
     mean = math.fsum(runs) / len(runs)
-    factor = math.exp(stdtrit(len(runs) - 1, 1 - TAIL) * relative_error(runs))
+    factor = math.exp(stdtrit(len(runs) - 1, 1 - tail) * relative_error(runs))
     return mean / factor, mean * factor
+
+
+def skewed_runs_interval(runs: Sequence[float]) -> tuple[float, float]:
+    """For runs with a long upper tail, which a few of them seldom show.
+
+    Student's interval is widened to 99%, and its upper end allows for one unseen large run.
+    """
+    low, high = runs_interval(runs, TAIL / 5)
+    return low, max(high, runs_interval([*runs, 2 * max(runs)], TAIL)[1])
 
 
 def is_within(value: Any, low: Any, high: Any, share: float) -> Any:

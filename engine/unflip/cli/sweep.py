@@ -40,6 +40,15 @@ def report(rows: Sequence["Result"], out: Path | None, error: str) -> None:
         show(results_table(rows, sys.stdout, error))
 
 
+def _could_be_measured(row: "Result") -> bool:
+    from unflip.methods.table import METHODS
+    from unflip.sweeps.auto import can_run, rare_estimator
+
+    method = METHODS.get(row.method) if row.failures == 0 else None
+    rare = method and rare_estimator(method, {})
+    return bool(method and rare and can_run(rare, method, row._cell.setting))
+
+
 @takes_model(lists=True)
 def sweep(
     model: dict[str, Any],
@@ -70,14 +79,20 @@ def sweep(
     storage: values.Storage = "auto",
     scheduler: values.Scheduler = None,
     estimator: Annotated[
-        str | None, option("plain (the default) or splitting.", "KIND", "Rare errors")
+        str | None,
+        option(
+            "plain (the default), importance, splitting, or auto for whichever is needed.",
+            "KIND",
+            "Rare errors",
+        ),
     ] = None,
     population: values.Population = None,
     mixing: values.Mixing = None,
 ) -> None:
     """Run Monte Carlo trials, and report the errors with 95% intervals.
 
-    With no --n or --method, this is the thesis's experiment: both rules, from n = 10 to 1,000,000.
+    With no --n or --method, this is the thesis's experiment: both rules, from n = 10 to 1,000,000,
+    with --estimator auto.
     """
     from unflip.analysis.measures import FIGURES
     from unflip.checks import one_of
@@ -86,7 +101,7 @@ def sweep(
     error = one_of("error", error, FIGURES)
     if plot is not None:
         figure_path(plot)
-    estimator = estimator or "plain"
+    estimator = estimator or ("plain" if model["n"] or method else "auto")
     method = method or ("bernstein" if model["n"] else "bernstein,thesis")
     try:
         with running_methods(method):
@@ -117,6 +132,8 @@ def sweep(
     try:
         report(rows, out, error)
         say("\n".join(unflip.summarize(rows)))
+        if estimator.strip().lower() != "auto" and any(map(_could_be_measured, rows)):
+            say("Where no trial failed, --estimator auto can measure the errors.")
     finally:  # the figure is worth having even if the table could not be written
         if plot is not None:
             unflip.plot(rows, error=error, out=plot)

@@ -39,11 +39,16 @@ Checkpoint = Annotated[
 ]
 Scheduler = Annotated[str | None, option("Run on the Dask cluster at this address.", "ADDRESS")]
 Population = Annotated[
-    int | None, option("Instances in a run of splitting. Default: 1000.", "SIZE", "Rare errors")
+    int | None,
+    option(
+        "Instances in a run. Default: 1000 for splitting, 2000 for importance.",
+        "SIZE",
+        "Rare errors",
+    ),
 ]
 Mixing = Annotated[
     float | None,
-    option("A factor on the steps at each stage. Default: 1.", "FACTOR", "Rare errors"),
+    option("A factor on splitting's steps at each stage. Default: 1.", "FACTOR", "Rare errors"),
 ]
 
 

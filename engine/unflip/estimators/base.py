@@ -69,6 +69,8 @@ class Estimator(ABC):
     name: ClassVar[str]
     version: ClassVar[int]  # raise it when a seed gives other digits
     counts_failures: ClassVar[bool]  # whether a trial is one instance, and not a run of many
+    usual_n: ClassVar[tuple[int, ...]]  # of a sweep that names none
+    quick_n: ClassVar[int] = 0  # the largest n at which a cell takes seconds
 
     @classmethod
     def given(cls, **settings: Any) -> Self:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unflip.analysis.intervals import skewed_runs_interval
 from unflip.analysis.measures import ERRORS
 from unflip.checks import whole_number
 from unflip.estimators.base import Cost, Summary, Work
@@ -31,6 +32,8 @@ class Importance(ByRuns):
 
     name = "importance"
     version = 1
+    usual_n = (60, 100, 200, 400)
+    quick_n = 400
 
     def __post_init__(self) -> None:
         object.__setattr__(
@@ -85,6 +88,9 @@ class Importance(ByRuns):
         astray = sum(_ASTRAY * len(values) * value < sum(values) for value in values)
         missed = "some runs missed a way to fail" if 4 * astray > len(values) else ""
         return super().doubt(values) or missed
+
+    def interval(self, values: Sequence[float]) -> tuple[float, float]:
+        return skewed_runs_interval(values)
 
     def estimate(self, method: str, setting: Setting, totals: Totals) -> Summary:
         means = {error: self._mean(totals, error) for error in ERRORS}

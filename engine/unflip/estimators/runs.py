@@ -73,12 +73,15 @@ class ByRuns(Estimator):
             return "no run found a failure"
         return "the runs disagree widely" if relative_error(values) > _WIDEST_DISAGREEMENT else ""
 
+    def interval(self, values: Sequence[float]) -> tuple[float, float]:
+        return runs_interval(values)
+
     def _mean(self, totals: Totals, error: str) -> tuple[Estimate, str]:
         values, power = _scaled(totals.runs, error)
         mean = math.fsum(values) / len(values)
         if doubt := totals.fault or self.doubt(values):
             return Estimate(mean if power else min(mean, 1.0), 0.0, 1.0, power), doubt
-        ends = (mean, *runs_interval(values))
+        ends = (mean, *self.interval(values))
         return Estimate._make([*(end if power else min(end, 1.0) for end in ends), power]), ""
 
     def estimate(self, method: str, setting: Setting, totals: Totals) -> Summary:

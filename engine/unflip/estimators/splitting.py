@@ -24,6 +24,7 @@ class Splitting(ByRuns):
 
     name = "splitting"
     version = 2
+    usual_n = (40, 60, 80, 100)
 
     def __post_init__(self) -> None:
         object.__setattr__(

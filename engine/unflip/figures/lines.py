@@ -70,13 +70,15 @@ class _Drawing:
         self.strips += 1
         drop: dict[str, Any] = {"y": 3 - _STRIP_POINTS * self.strips, "units": "points"}
         under = offset_copy(self.ax.get_xaxis_transform(), self.ax.figure, **drop)
-        last, seen = -math.inf, "error" if any(row.failures for row in rows) else "failure"
+        last = -math.inf
+        if any(row.failures for row in rows):  # a wrong row need misplace no item
+            self.key["unseen"] = "no error in this many trials"
         for row in rows:
             x, style = curve.place(row), {"transform": under, "clip_on": False}
             if row.unreliable:
                 self.mark("unreliable", "unreliable", [x], [0], colour, **style)
                 continue
-            self.mark("unseen", f"no {seen} in this many trials", [x], [0], colour, **style)
+            self.mark("unseen", "no failure in this many trials", [x], [0], colour, **style)
             across = (self.ax.transScale + self.ax.transLimits).transform((x, 1))[0]
             if across - last > 1 / _LABELS_ACROSS:
                 place: dict[str, Any] = {
@@ -124,7 +126,7 @@ class _Drawing:
                 value = format_log10(row.log10_failure_bound or 0, up=True)
                 label += f"\n({value} at {curve.where(row)})"
             self._theory_line("proved bound", label, line, colour)
-            self.theory_lowest = min(self.theory_lowest, line[1].min())
+            self.theory_lowest = min(self.theory_lowest, np.nanmin(line[1]))
         if curve.x == "p" and (critical := curve.critical_p()) is not None:
             self.ax.axvline(critical, color=colour, **_MARKS["critical p"])
             self.key["critical p"] = "critical p"

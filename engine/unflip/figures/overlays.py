@@ -47,7 +47,7 @@ def bound_line(curve: Curve) -> Array:
             told = setting.n, setting.p, setting.epsilon
             check_told("bernstein", *told)
             points.append((place, log_failure_bound(*told) if setting.noise.is_symmetric else 0.0))
-    return _line(points)
+    return _line([(place, log or math.nan) for place, log in points])  # a bound of 1 says nothing
 
 
 def genie_line(curve: Curve) -> Array:

@@ -140,7 +140,7 @@ class Run:
             )
 
     def find_modes(self) -> list[Mode]:
-        """Fitting narrows a mode to its core, so starts that already matter are kept as they are."""
+        """Fitting narrows a mode to its core, so starts that already matter are kept too."""
         climbs = [each for power in self._powers for each in self._start(power)]
         starts = [replace(each, heights=[]) for each in climbs if each.power == self._powers[0]]
         climbs = self._climb(climbs)
@@ -165,5 +165,4 @@ class Run:
         shares = shares + _SPREAD_EVENLY / shares.size
         counts = np.ceil(population * shares / shares.sum()).astype(int).tolist()
         parts = self.sample(self.judges.exact, modes, counts)
-        self.last = parts
         return _log_means(Samples(*map(np.concatenate, zip(*parts, strict=True))))

@@ -3,15 +3,15 @@
 import os
 from typing import Any, Unpack
 
-from unflip.estimators.table import make_estimator
+from unflip.checks import one_of
+from unflip.estimators.plain import Plain
+from unflip.estimators.table import ESTIMATORS, make_estimator
 from unflip.model.settings import Model
 from unflip.results.rows import Result
+from unflip.sweeps.auto import AUTO, run_auto
 from unflip.sweeps.plan import Task, find_methods, grid, plan_tracks
 from unflip.sweeps.runner import open_runner
 from unflip.sweeps.stopping import Limits
-
-DEFAULT_N = (10, 15, 20, 25, 30, 35, 40, 45, 50, 60, 70, 100, 200, 10**3, 10**4, 10**5, 10**6)
-DEFAULT_RARE_N = (40, 60, 80, 100)
 
 
 def sweep(
@@ -48,15 +48,17 @@ def sweep(
     for each trial. One `seed` gives the same numbers for any `jobs`, `storage` or `scheduler` (the
     address of a Dask scheduler).
 
-    With `estimator="splitting"`, `trials` counts independent runs, each with `population`
-    instances and `mixing` times the usual steps.
+    `estimator` is 'plain', 'splitting', 'importance' or 'auto'. For the two rare ones `trials`
+    counts independent runs, each of `population` instances; `mixing` multiplies splitting's steps.
+    'auto' runs plain trials, and then a rare estimator in the cells where they saw too little.
     """
     methods, limits = find_methods(method), Limits(trials, failures, precision, time)
-    chosen = make_estimator(estimator, population=population, mixing=mixing)
+    settings = {"population": population, "mixing": mixing}
+    auto = one_of("estimator", estimator, [*ESTIMATORS, AUTO]) == AUTO
+    chosen = Plain() if auto else make_estimator(estimator, **settings)
     if records is not None and not chosen.counts_failures:
         raise ValueError(f"{chosen.name} has no single trials to record: leave out records")
-    if n is None:
-        n = DEFAULT_N if chosen.counts_failures else DEFAULT_RARE_N
+    quick, n = n is None, chosen.usual_n if n is None else n
     tasks = []
     for setting in grid(len(methods), n=n, p=p, epsilon=epsilon, **model):
         stopping = limits.stopping(chosen, chosen.usual_trials(setting, methods))
@@ -73,6 +75,7 @@ def sweep(
         progress=progress,
         isolate=isolate,
     ) as runner:
-        rows = [row for row in runner.run(tasks) if row]
+        found = run_auto(runner, tasks, limits, settings, quick) if auto else runner.run(tasks)
+    rows = [row for row in found if row]
     runner.raise_any_fault(rows)
     return rows

@@ -1,0 +1,68 @@
+"""The estimator `auto`: plain trials while they see enough, and then a sound rare estimator."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
+from typing import Any
+
+from unflip.estimators.base import Estimator
+from unflip.estimators.table import ESTIMATORS
+from unflip.messages import say
+from unflip.methods.table import Method
+from unflip.model.settings import Setting
+from unflip.results.rows import Result
+from unflip.sweeps.plan import Task
+from unflip.sweeps.runner import Runner
+from unflip.sweeps.stopping import Limits
+
+AUTO = "auto"
+_WIDEST = 4  # the ratio of the ends of an interval that plain trials may leave
+_COMMON = 0.02  # a failure rate from which tilting gains nothing
+_DOUBLINGS = 2  # of the runs of a cell that is still unreliable
+
+
+def rare_estimator(method: Method, settings: Mapping[str, Any]) -> Estimator | None:
+    """The one that is shown to be sound for the method, with those settings that are its own."""
+    if not (kind := ESTIMATORS.get(method.rare)):
+        return None
+    return kind.given(**{each.name: settings.get(each.name) for each in fields(kind)})
+
+
+def can_run(estimator: Estimator, method: Method, setting: Setting) -> bool:
+    try:
+        estimator.check(method, setting)
+    except ValueError:
+        return False
+    return True
+
+
+def _saw_enough(row: Result) -> bool:
+    _, low, high = row.estimate("misclassification")
+    return high <= _WIDEST * low or row.failure_rate_low > _COMMON
+
+
+def run_auto(
+    runner: Runner, tasks: Sequence[Task], limits: Limits, settings: Mapping[str, Any], quick: bool
+) -> list[Result | None]:
+    """A row for each task of plain trials. `quick` leaves out cells that would take minutes."""
+    able: dict[int, Task] = {}
+    for index, (method, setting, *_) in enumerate(tasks):
+        rare = rare_estimator(method, settings)
+        if rare and can_run(rare, method, setting) and not (quick and setting.n > rare.quick_n):
+            runs = Limits(None, None, limits.precision, limits.seconds)
+            stopping = runs.stopping(rare, rare.usual_trials(setting, (method,)))
+            able[index] = Task(method, setting, rare, stopping)
+    rows = runner.run(tasks, 0.5 if able else 1.0)
+    left = {i: task for i, task in able.items() if (row := rows[i]) and not _saw_enough(row)}
+    for _ in range(1 + _DOUBLINGS):
+        if not left or runner.failed or runner.halted:
+            return rows
+        for index, row in zip(list(left), runner.run(list(left.values())), strict=True):
+            task = left.pop(index)
+            if row and not row.unreliable:
+                rows[index] = row
+            else:
+                more = replace(task.stopping, trials=2 * task.stopping.trials)
+                left[index] = task._replace(stopping=more)
+    for task in left.values():
+        say(f"Note: {task.estimator.name} stayed unreliable for {task.cell}, so its row is plain.")
+    return rows
