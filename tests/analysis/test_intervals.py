@@ -5,7 +5,12 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import unflip
-from unflip.analysis.intervals import binomial_interval, mean_interval
+from unflip.analysis.intervals import (
+    binomial_interval,
+    mean_interval,
+    runs_interval,
+    skewed_runs_interval,
+)
 from unflip.analysis.measures import ERRORS
 
 
@@ -68,3 +73,16 @@ def test_many_small_errors_give_an_interval_near_the_normal_one():
     """The unseen trial must shrink as failures show what errors look like."""
     low, high = mean_interval(1000 * 1e-3, 1000 * 1e-6, 1e-3, 1000, 10**6, 1e-3)
     assert (low, high) == pytest.approx((0.939e-6, 1.064e-6), rel=2e-3)
+
+
+def test_the_interval_of_runs_is_students():
+    runs = [1.0, 1.3, 0.8, 1.1, 0.9]
+    low, high = stats.ttest_1samp(np.divide(runs, np.mean(runs)), 0).confidence_interval()
+    expected = np.mean(runs) * np.exp([low - 1, high - 1])
+    assert runs_interval(runs) == pytest.approx(expected)
+
+
+def test_skewed_runs_are_covered():
+    runs = np.random.default_rng(0).lognormal(-0.5, 1, (1000, 8))
+    low, high = np.transpose([skewed_runs_interval(each.tolist()) for each in runs])
+    assert np.mean((low <= 1) & (high >= 1)) > 0.95

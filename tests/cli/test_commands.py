@@ -34,10 +34,10 @@ def test_sweep_writes_a_table_a_file_and_a_figure(cli):
 
 
 def test_a_pipe_gets_the_csv(cli):
-    _, out, err = cli("sweep --trials 2")
+    _, out, err = cli("sweep --trials 2 --estimator plain")
     rows = list(csv.DictReader(out.splitlines()))
     assert {row["method"] for row in rows} == {"bernstein", "thesis"} and rows[-1]["n"] == "1000000"
-    assert "failure_rate" in err
+    assert "failure_rate" in err and "--estimator auto" in err
 
 
 def test_own_method_from_the_current_folder(cli):
@@ -66,6 +66,16 @@ def test_own_method_from_the_current_folder(cli):
         ("sweep --n 20 --plot a.doc", "must end in"),
         ("sweep --n 1e7 --p 0.1", "TiB of memory"),
         ("sweep --n 20 --estimator splitting --method editing", "not for editing"),
+        ("sweep --n 20 --estimator importance --method thesis", "not sound for thesis"),
+        ("sweep --n 20 --estimator importance --records a.csv", "no single trials"),
+        ("sweep --n 20 --epsilon 1e308", "too large"),
+        ("sweep --n 20 --precision 1e200", "too large"),
+        ("sweep --n 20 --p 0.1 --p-in 0.9 --p-out 0.1", "not both"),
+        ("sweep --n 20 --p-in 0.9", "p_out is missing"),
+        ("sweep --n 20 --p-in 0.9 --p-out 0.2 --estimator splitting", "not two rates"),
+        ("sweep --n 20 --p-in 0.4 --p-out 0.2", "below 1/2"),
+        ("sweep --n 20 --p t/n", "t"),
+        ("compare missing.csv", "cannot read"),
         ("plot missing.csv", "cannot read"),
         ("explain --n 1e6", "small instances"),
         ("explain --item 25", "at most 24"),

@@ -5,6 +5,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import unflip
+from unflip.analysis.decay import fit_decay
 from unflip.results.rows import format_log10
 
 
@@ -17,16 +18,38 @@ def points(ax, marker):
     return [tuple(point) for line in drawn for point in line if np.isfinite(point[1])]
 
 
-def test_estimates_bounds_splitting_and_theory_are_told_apart():
-    rows = unflip.sweep([20, 30, 60, 200], trials=500)
+def test_only_estimates_stand_on_the_error_axis():
+    rows = unflip.sweep([20, 30, 60], trials=500) + unflip.sweep(200, trials=5)
     rare = unflip.sweep(60, estimator="splitting", trials=6, population=300)
     ax = unflip.plot(rows + rare, ax=Figure().add_subplot())
     assert (ax.get_xscale(), ax.get_yscale()) == ("log", "log")
-    assert legend(ax)[:3] == ["bernstein", "splitting", "95% upper bound"]
+    assert legend(ax)[:3] == ["bernstein", "by splitting", "no failure in this many trials"]
     assert legend(ax)[3].startswith("proved bound")
-    assert points(ax, "v") == [(200, rows[3].failure_rate_high)]
-    assert points(ax, "D") == [(60, rare[0].failure_rate)]
+    rates = [row.failure_rate for row in rows[:2] + rare]
+    assert ax.lines[0].get_ydata()[:3] == pytest.approx(rates) and not points(ax, "v")
+    assert np.isnan(ax.lines[0].get_ydata()[3]) and points(ax, "|") == [(200, 0)]
+    assert [text.get_text() for text in ax.texts] == ["5"]
     assert ax.get_ylim()[0] < rare[0].failure_rate_low
+
+
+def test_errors_below_the_floats_are_numbers_in_the_file_the_table_and_the_figure(cli):
+    command = "sweep --n 100,3000 --p 0.01 --classes 2 --method genie --estimator importance"
+    status, table, _ = cli(f"{command} --population 200 --trials 4 --out r.csv")
+    exact = unflip.genie_error([1500, 1500], 0.01, log=True) / math.log(10)
+    row = unflip.load_results("r.csv")[1]
+    assert exact < -2000 and row.log10_misclassification == pytest.approx(exact, abs=0.5)
+    assert status == 0 and format_log10(row.log10_misclassification) in table
+    ax = unflip.plot("r.csv", Figure().add_subplot(), error="misclassification")
+    assert ax.lines[0].get_ydata()[1] == row.log10_misclassification > ax.get_ylim()[0]
+    assert unflip.plot("r.csv", Figure().add_subplot(), scale="linear").get_yscale() == "linear"
+
+
+def test_the_limits_stand_where_their_ratios_are_one():
+    model = {"classes": 2, "p_in": "6/(1+t)/n", "p_out": "6*t/(1+t)/n"}
+    rows = unflip.sweep(1000, t=[0.1, 0.3, 0.5], method="genie", trials=2, **model)
+    ax = unflip.plot(rows, Figure().add_subplot(), error="overlap")
+    assert ax.get_xlabel() == "t" and "Kesten-Stigum limit" in legend(ax)
+    assert ax.lines[-1].get_xdata()[0] == pytest.approx(2 - 3**0.5, abs=2e-3)
 
 
 @pytest.mark.parametrize("n", [20, 100, 40_000, [1000, 40_000]])
@@ -92,3 +115,17 @@ def test_the_walk_through_marks_the_cut_that_recover_used(method):
         assert threshold == working.found.thresholds[working.item]
         assert ("This trial fails" in str(working)) == (trial in row.failed_trials)
     assert str(working).count("<- winner") == 1
+
+
+@pytest.mark.parametrize("n", [[20, 21], [21, 20]])
+def test_rates_whose_intervals_overlap_neither_rise_nor_fall(n):
+    rows = unflip.sweep(20, [0.05, 0.051], trials=30, seed=n[0])
+    assert rows[0].failure_rate != rows[1].failure_rate
+    assert "do not tell apart" in unflip.summarize(rows)[0]
+
+
+def test_the_decay_is_fitted_and_the_sawtooth_explained():
+    (c, *_), (alpha, low, high) = fit_decay([10, 20, 40, 80], [-1, -4, -16, -64])
+    assert (c, alpha, low, high) == pytest.approx((math.log(10) / 100, 2, 2, 2))
+    (line,) = unflip.summarize(unflip.sweep([50, 51, 52], method="thesis", trials=20_000))
+    assert "dips at n = 51" in line

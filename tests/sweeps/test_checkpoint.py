@@ -157,3 +157,18 @@ def test_a_later_format_is_refused(out):
 def test_formulas_stay_text(out):
     unflip.sweep(20, "+1/n", trials=5, out=out)
     assert ",'+1/n," in out.read_text() and unflip.load_results(out)[0].p_formula == "+1/n"
+
+
+def test_records_match_the_results_after_kills(out, tmp_path):
+    rng, kills, records = random.Random(0), 0, tmp_path / "trials.csv"
+    arguments = f"--n 22,120 --p 0.1 --method bernstein,thesis --trials 6e4 --records {records}"
+    while (process := start(arguments, out)).poll() is None and kills < 3:
+        time.sleep(rng.uniform(0, 0.2))
+        process.kill()
+        process.communicate()
+        kills += 1
+    assert process.wait() == 0 and kills >= 2
+    whole = tmp_path / "whole.csv"
+    rows = unflip.sweep([22, 120], 0.1, method=["bernstein", "thesis"], trials=6e4, records=whole)
+    assert records.read_bytes() == whole.read_bytes()
+    assert numbers(unflip.load_results(out)) == numbers(rows)

@@ -2,6 +2,7 @@ import os
 import signal
 import socket
 import threading
+from functools import partial
 
 import joblib
 import pytest
@@ -9,6 +10,7 @@ from distributed import Client, LocalCluster
 
 import unflip
 from helpers import numbers
+from unflip.sweeps.batches import Batch
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
 GRID = {"n": [20, 33], "method": ["bernstein", "thesis"], "trials": 800_000, "failures": 400_000}
@@ -65,3 +67,27 @@ def test_an_unreachable_scheduler_is_named():
         unused.bind(("127.0.0.1", 0))
         with pytest.raises(ValueError, match="cannot reach a Dask scheduler at tcp://127"):
             unflip.sweep(20, scheduler=f"tcp://127.0.0.1:{unused.getsockname()[1]}")
+
+
+def test_a_batch_that_errs_ends_the_sweep(client, monkeypatch):
+    monkeypatch.setattr("unflip.sweeps.phase.Batch", partial(Batch, release="0.0"))
+    with pytest.raises(unflip.MethodError, match="a worker has unflip"):
+        unflip.sweep(20, scheduler=client.scheduler.address)
+
+
+def test_a_worker_without_unflip_and_then_none_at_all(monkeypatch):
+    def lose_unflip():
+        import sys
+
+        sys.modules.update(dict.fromkeys(["unflip", "unflip.sweeps.batches"]))
+
+    monkeypatch.setattr("unflip.sweeps.cluster.REJOIN_SECONDS", 0.5)
+    with LocalCluster(n_workers=1, **LOOPBACK) as cluster:
+        with Client(cluster, set_as_default=False) as own:
+            own.run(lose_unflip)
+            with pytest.raises(unflip.MethodError, match="ModuleNotFoundError"):
+                unflip.sweep(20, scheduler=cluster.scheduler_address)
+            own.restart()
+        threading.Timer(2, cluster.scale, [0]).start()
+        with pytest.raises(unflip.MethodError, match="lost its last worker"):
+            unflip.sweep(20, trials=10**12, scheduler=cluster.scheduler_address)

@@ -1,0 +1,55 @@
+"""Digits that a version stands for. If one changes, raise that version as well."""
+
+import pytest
+
+import unflip
+from unflip.estimators.table import ESTIMATORS
+from unflip.methods.table import METHODS
+
+# The version, and the wrong pairs in each of two cells.
+PINNED_METHODS = {
+    "bernstein": ("1", 1426, 11001),
+    "thesis": ("1", 1426, 11001),
+    "likelihood": ("1", 152, 320),
+    "editing": ("2", 480, 20),
+    "genie": ("1", 104, 18),
+    "pivot": ("1", 1632, 16540),
+    "spectral": ("1", 208, 1060),
+    "leiden": ("1", 590, 140),
+    "louvain": ("1", 698, 49374),
+    "modularity": ("1", 286, 135772),
+}
+PINNED_ESTIMATORS = {
+    "plain": (1, 0.0),
+    "splitting": (2, 0.000630983),
+    "importance": (1, 0.00064144),
+}
+
+
+def method_digits(name):
+    cells = ({"n": 40, "p": 0.3, "classes": 3}, {"n": 450, "p": 0.03, "classes": 90})
+    rows = (unflip.sweep(**cell, method=name, trials=3, jobs=1)[0] for cell in cells)
+    return METHODS[name].version, *(row.wrong_pairs_total for row in rows)
+
+
+def estimator_digits(name):
+    (row,) = unflip.sweep(30, sizes=[1, 2], estimator=name, trials=4, jobs=1)
+    return ESTIMATORS[name].version, float(f"{row.pair_error:.6g}")
+
+
+@pytest.mark.parametrize("name", [name for name in METHODS if not METHODS[name].library])
+def test_methods(name):
+    assert method_digits(name) == PINNED_METHODS[name]
+
+
+@pytest.mark.parametrize("name", [name for name in METHODS if METHODS[name].library])
+def test_peers(name):
+    """Their libraries may change some digits between releases and processors."""
+    version, *digits = method_digits(name)
+    assert version == PINNED_METHODS[name][0]
+    assert digits == pytest.approx(PINNED_METHODS[name][1:], rel=0.1)
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_estimators(name):
+    assert estimator_digits(name) == PINNED_ESTIMATORS[name]
