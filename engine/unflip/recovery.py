@@ -13,7 +13,7 @@ from unflip.analysis.measures import MEASURES, measures_for
 from unflip.arrays import Array
 from unflip.checks import positive_number, whole_number
 from unflip.methods.cuts import check_told, cut_rule
-from unflip.methods.hints import Hints, trial_hints
+from unflip.methods.hints import Found, Hints, trial_hints
 from unflip.methods.own import keeping_global_generators
 from unflip.methods.table import METHODS, Method, find_method
 from unflip.methods.thresholds import find_labels, find_thresholds, judge_rules
@@ -28,7 +28,7 @@ from unflip.relations.sampling import Instance
 from unflip.team import Team, count_jobs
 
 if TYPE_CHECKING:
-    from unflip.methods.posterior import Fit
+    from unflip.methods.search import Search
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +45,7 @@ class Recovery:
     items: Sequence[Any]
     _relation: Relation = field(repr=False)
     _rule: Array | None
+    _found: Found
 
     @cached_property
     def sizes(self) -> Array:
@@ -52,33 +53,50 @@ class Recovery:
         return np.bincount(self.labels)
 
     @cached_property
-    def _fit(self) -> "Fit":
-        from unflip.methods.posterior import fit_partition
+    def _search(self) -> "Search":
         from unflip.methods.search import Search
 
         search = Search(self._relation, 0, Team())
         search.load(self.labels)
-        return fit_partition(search.partition(), search.links)
+        return search
+
+    @cached_property
+    def _inside(self) -> tuple[int, int]:
+        """The links inside classes, and the pairs there that were seen to have none."""
+        partition = self._search.partition()
+        return int(partition.inner.sum()), int(partition.missed.sum())
 
     @property
     def flips(self) -> int:
         """The pairs on which the relation differs from the labels."""
-        return self._fit.partition.flips(self._relation.links)
+        return self._search.links - self._inside[0] + self._inside[1]
 
     @property
     def missed_rate(self) -> float:
-        """The share of pairs inside classes that have no link."""
-        return self._fit.missed_rate
+        """The share of the seen pairs inside classes that have no link."""
+        return self._inside[1] / max(sum(self._inside), 1)
 
     @property
     def false_rate(self) -> float:
-        """The share of pairs across classes that have a link."""
-        return self._fit.false_rate
+        """The share of the seen pairs across classes that have a link."""
+        across = self._search.seen - sum(self._inside)
+        return (self._search.links - self._inside[0]) / max(across, 1)
 
     @property
     def evidence(self) -> float:
         """The log odds of these classes against none, at the fitted rates."""
-        return self._fit.evidence if 1 < self.sizes.size < self.labels.size else 0.0
+        from unflip.methods.posterior import fit_state, totals_of
+
+        if not 1 < self.sizes.size < self.labels.size:
+            return 0.0
+        if self._found.evidence is not None:
+            return float(self._found.evidence)
+        return fit_state(self._search.state, totals_of(self._search))[0]
+
+    @cached_property
+    def confidence(self) -> Array | None:
+        """For each item, the chance that its class is right: from `likelihood` and `belief`."""
+        return self._found.confidence() if self._found.confidence else None
 
     def to_dense(self) -> Array:
         """The recovered rows, n × n. Those of a cut rule need not form a partition."""
@@ -178,6 +196,7 @@ def _gather_hints(method: Method, source: Any, n: int, given: dict[str, Any]) ->
         raise ValueError(
             f"{method.name} cannot be told the number of classes; {', '.join(able)} can"
         )
+    method.check_classes(hints.classes or 1)
     if hints.p is not None:
         check_told(method.name, n, hints.p, hints.epsilon if method.cuts else None)
     return hints
@@ -203,8 +222,8 @@ def recover(
     a NetworkX or igraph graph, or a pandas frame. `threshold` and `symmetrize` are as in `read`.
     Given a whole `Instance`, the method is told and seeded just as in that trial of a sweep.
 
-    `likelihood` needs nothing more, though `p` fixes its two rates. `bernstein` and `thesis` need
-    `p` and `epsilon`, and share their rows among `jobs` threads. `spectral` needs `classes`.
+    `likelihood` needs nothing more, though `p` fixes its two rates and `classes` their number. `bernstein` and `thesis` need
+    `p` and `epsilon`, and share their rows among `jobs` threads. `belief`, `spectral` and `bethe` need `classes`.
     `editing` works for a time in proportion to `effort`.
     """
     chosen, jobs = find_method(method), None if jobs is None else count_jobs(jobs)
@@ -215,8 +234,11 @@ def recover(
     if chosen.cuts:
         rule = cut_rule(chosen.name, stored.n, hints.p, hints.epsilon)
         labels, thresholds = _cut(stored, rule, jobs)
+        found = Found(labels)
     else:
         converted = chosen.convert(stored) if chosen.convert else stored
         with contextlib.nullcontext() if chosen.built_in else keeping_global_generators():
-            labels = chosen.labels(converted, stored.n, hints)
-    return Recovery(chosen.name, renumber(labels), thresholds, named.items, stored, rule)
+            found = chosen.run(converted, stored.n, hints)
+    return Recovery(
+        chosen.name, renumber(found.labels), thresholds, named.items, stored, rule, found
+    )

@@ -33,9 +33,9 @@ def test_only_estimates_stand_on_the_error_axis():
 
 
 def test_errors_below_the_floats_are_numbers_in_the_file_the_table_and_the_figure(cli):
-    command = "sweep --n 100,3000 --p 0.01 --classes 2 --method genie --estimator importance"
+    command = "sweep --n 40,100 --p 1e-90 --classes 2 --method genie --estimator importance"
     status, table, _ = cli(f"{command} --population 200 --trials 4 --out r.csv")
-    exact = unflip.genie_error([1500, 1500], 0.01, log=True) / math.log(10)
+    exact = unflip.genie_error([50, 50], 1e-90, log=True) / math.log(10)
     row = unflip.load_results("r.csv")[1]
     assert exact < -2000 and row.log10_misclassification == pytest.approx(exact, abs=0.5)
     assert status == 0 and format_log10(row.log10_misclassification) in table

@@ -33,7 +33,7 @@ def method_digits(name):
 
 
 def estimator_digits(name):
-    (row,) = unflip.sweep(30, sizes=[1, 2], estimator=name, trials=4, jobs=1)
+    (row,) = unflip.sweep(30, 0.1, sizes=[1, 2], estimator=name, trials=4, jobs=1)
     return ESTIMATORS[name].version, float(f"{row.pair_error:.6g}")
 
 

@@ -163,9 +163,19 @@ def judge_labels(truth: Array, classes: int, found: Array, work: Matching, out: 
     return misplaced > 0
 
 
+def _compare(truth: Array, found: Array) -> tuple[Judged, Matching]:
+    judged, classes = np.zeros(1, JUDGED), int(truth.max()) + 1
+    judge_labels(truth, classes, found, work := empty_matching(truth.size, classes), judged)
+    return judged, work
+
+
 def judge(truth: Array, found: Array) -> Judged:
     """For labels of any type. The answer is an array of one record."""
-    truth, judged = renumber(truth), np.zeros(1, JUDGED)
-    classes = int(truth.max()) + 1
-    judge_labels(truth, classes, renumber(found), empty_matching(truth.size, classes), judged)
-    return judged
+    return _compare(renumber(truth), renumber(found))[0]
+
+
+def match_items(truth: Array, found: Array) -> Array:
+    """Whether each item is rightly placed, under the best matching."""
+    truth, found = renumber(truth), renumber(found)
+    work = _compare(truth, found)[1]
+    return work.edge_column[work.held[truth]] == found

@@ -82,10 +82,12 @@ def runs_interval(runs: Sequence[float], tail: float = TAIL) -> tuple[float, flo
 def skewed_runs_interval(runs: Sequence[float]) -> tuple[float, float]:
     """For runs with a long upper tail, which a few of them seldom show.
 
-    Student's interval is widened to 99%, and its upper end allows for one unseen large run.
+    Student's interval is widened to 99%, and to allow for one unseen run at twice the largest or
+    half the smallest.
     """
     low, high = runs_interval(runs, TAIL / 5)
-    return low, max(high, runs_interval([*runs, 2 * max(runs)], TAIL)[1])
+    low = min(low, runs_interval([*runs, min(runs) / 2])[0])
+    return low, max(high, runs_interval([*runs, 2 * max(runs)])[1])
 
 
 def is_within(value: Any, low: Any, high: Any, share: float) -> Any:

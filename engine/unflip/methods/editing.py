@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from unflip.arrays import Array
 from unflip.compiling import kernel
-from unflip.methods.search import FEWEST_FLIPS, Partition, Search
+from unflip.methods.search import Partition, Search
 from unflip.relations.relation import Relation
 from unflip.team import Team
 
@@ -23,7 +23,7 @@ _SPARSE_DEGREE = 8
 
 def _descend(search: Search) -> Partition:
     """Move and merge until nothing gains. Each step saves a flip, so this ends."""
-    while search.move_items(FEWEST_FLIPS) or search.merge_classes(FEWEST_FLIPS):
+    while search.move_items(search.fewest_flips) or search.merge_classes(search.fewest_flips):
         pass
     return search.partition()
 
@@ -59,7 +59,7 @@ def recombine(old: Partition, new: Partition) -> Array:
     offset, classes = old.sizes.size, old.sizes.size + new.sizes.size
     overlaps = (np.ones(old.labels.size, bool), (old.labels, offset + new.labels))
     regions = connected_components(coo_array(overlaps, shape=(classes, classes)), directed=False)[1]
-    savings = np.concatenate([old.pairs - 2 * old.inner, 2 * new.inner - new.pairs])
+    savings = np.concatenate([old.missed - old.inner, new.inner - new.missed])
     take_new = np.bincount(regions, savings) >= 0
     return np.where(take_new[regions[old.labels]], offset + new.labels, old.labels)
 
@@ -67,10 +67,10 @@ def recombine(old: Partition, new: Partition) -> Array:
 def _is_rigid(search: Search, best: Partition) -> bool:
     """Whether no item leaves its class when warmed, and fresh starts all end at the same cost."""
     for _ in range(_CONFIRMATIONS):
-        rigid = search.move_items(FEWEST_FLIPS, np.ones(1)) == 0
+        rigid = search.move_items(search.fewest_flips, np.ones(1)) == 0
         if rigid:
             order = np.argsort(search.random(search.n), kind="stable")
-            search.grow(FEWEST_FLIPS, order.astype(np.int32))
+            search.grow(search.fewest_flips, order.astype(np.int32))
         if not rigid or _descend(search).flips(search.links) != best.flips(search.links):
             return False
     return True
@@ -84,7 +84,7 @@ def _pass_cost(search: Search, classes: int) -> float:
 def edit(relation: Relation, seed: object, team: Team, effort: float = 1.0) -> Partition:
     """The best partition found. Unless the input is easy, the time is in proportion to `effort`."""
     search = Search(relation, seed, team)
-    search.grow(FEWEST_FLIPS, _first_order(relation))
+    search.grow(search.fewest_flips, _first_order(relation))
     best = _descend(search)
     # Growing finds any partition that needs no flip, so one flip cannot be bettered.
     if best.flips(search.links) <= 1 or (effort <= 1 and _is_rigid(search, best)):
@@ -94,7 +94,7 @@ def edit(relation: Relation, seed: object, team: Team, effort: float = 1.0) -> P
     passes = effort * min(budget / cost, _PASSES_PER_ITEM * search.n)
     length = int(min(max(math.sqrt(3 * passes), 4), 1000))
     for hottest in itertools.islice(itertools.cycle(_TEMPERATURES), math.ceil(passes / length)):
-        search.move_items(FEWEST_FLIPS, np.geomspace(hottest, _COLDEST, length))
+        search.move_items(search.fewest_flips, np.geomspace(hottest, _COLDEST, length))
         search.load(recombine(best, _descend(search)))
         best = search.partition()
     return _descend(search)

@@ -1,6 +1,6 @@
-"""What a method is told, beside the relation."""
+"""What a method is told beside the relation, and what it answers."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -35,3 +35,13 @@ def trial_hints(
         setting.noise if "noise" in told else None,
         truth if "truth" in told else None,
     )
+
+
+class Found(NamedTuple):
+    """What a built-in method may answer, in place of bare labels."""
+
+    labels: Array
+    evidence: float | None = (
+        None  # the log odds against no classes, if not just those of the labels
+    )
+    confidence: Callable[[], Array] | None = None

@@ -2,9 +2,13 @@
 
 Both maximise a sum over classes of
 
-    link·(links inside) - pair·(pairs inside) + prior·log((size - 1)!) + opening.
+    link·(links inside) + gap·(gaps inside) - pair·(pairs inside) + prior·log((size - 1)!) + opening.
+
+A *gap* is a pair that was seen to have no link, in a relation where not all pairs were seen. A pair
+counts as the product of its items' *masses*, which are 1, or else the items' degrees.
 """
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -14,8 +18,17 @@ from unflip.arrays import Array
 from unflip.compiling import inline, kernel, signed, unsigned
 from unflip.intrinsics import stack_words
 from unflip.model.partitions import group_items
-from unflip.model.streams import SEARCH, Stream, draw_word, open_stream
-from unflip.relations.votes import Votes, clear_votes, count_votes, move_vote
+from unflip.model.streams import SEARCH, Stream, draw_units, draw_word, open_stream, stream_key
+from unflip.relations.votes import (
+    NoVotes,
+    Votes,
+    clear_votes,
+    count_votes,
+    move_vote,
+    open_votes,
+    votes_for,
+    wipe_votes,
+)
 
 NOISE_SIZE = 1024
 TOP, _FREE, _PASSES = range(3)  # what `counters` holds
@@ -28,6 +41,7 @@ class Weights(NamedTuple):
     pair: float
     prior: float
     opening: float
+    gap: float = 0.0
 
 
 class State(NamedTuple):
@@ -36,17 +50,31 @@ class State(NamedTuple):
     labels: Array
     sizes: Array
     inner: Array  # the links inside each class
+    gaps: Votes
+    inner_gaps: Array
+    masses: Array  # empty if each is 1
+    volumes: Array  # the mass of each class; the same array as `sizes` if each is 1
     free: Array  # a stack of classes that have emptied
     counters: Array  # the first class never used, the height of `free`, the passes so far
     logs: Array  # log(size)
     key: Array
     noise: Array  # 2·NOISE_SIZE Gumbel draws: adding them and taking the best is a Gibbs step
+    order: Array  # in which a pass takes the items
+    scratch: Array
 
 
 @inline
 def _move(votes: Votes, state: State, x: int, new: int, lost: int, gained: int) -> None:
+    """The gaps of x must be counted."""
     old = state.labels[unsigned(x)]
     move_vote(votes, x, old, new)
+    move_vote(state.gaps, x, old, new)
+    if state.inner_gaps.size:
+        state.inner_gaps[unsigned(old)] -= votes_for(state.gaps, old)
+        state.inner_gaps[unsigned(new)] += votes_for(state.gaps, new)
+    if state.masses.size:
+        state.volumes[unsigned(old)] -= state.masses[unsigned(x)]
+        state.volumes[unsigned(new)] += state.masses[unsigned(x)]
     state.labels[unsigned(x)] = new
     state.sizes[unsigned(old)] -= 1
     state.sizes[unsigned(new)] += 1
@@ -69,10 +97,23 @@ def _unused_class(state: State) -> int:
 @inline
 def _links_to(votes: Votes, state: State, x: int, first: int, second: int) -> tuple[int, int]:
     count = count_votes(votes, state.labels, state.counters[TOP], x)
-    links = votes.links[unsigned(first)], votes.links[unsigned(second)]
-    for index in range(count):
-        votes.links[unsigned(votes.listed[index])] = 0
+    links = votes_for(votes, first), votes_for(votes, second)
+    wipe_votes(votes, count)
     return links
+
+
+@inline
+def _count_gaps(state: State, x: int) -> int:
+    return count_votes(state.gaps, state.labels, state.counters[TOP], x)
+
+
+@inline
+def _move_counting_gaps(
+    votes: Votes, state: State, x: int, new: int, lost: int, gained: int
+) -> None:
+    count = _count_gaps(state, x)
+    _move(votes, state, x, new, lost, gained)
+    wipe_votes(state.gaps, count)
 
 
 @inline
@@ -85,70 +126,101 @@ def _next_stream(words: Stream, state: State) -> Stream:
 def clear_state(votes: Votes, state: State) -> None:
     """Leave every item unplaced."""
     clear_votes(votes, state.counters[TOP])
+    clear_votes(state.gaps, state.counters[TOP])
     for label in range(state.counters[TOP]):
-        state.sizes[label] = state.inner[label] = 0
+        state.sizes[label] = state.volumes[label] = state.inner[label] = 0
+    for label in range(min(state.counters[TOP], state.inner_gaps.size)):
+        state.inner_gaps[label] = 0
     for x in range(state.labels.size):
         state.labels[x] = 0
     state.sizes[0], state.counters[TOP], state.counters[_FREE] = state.labels.size, 1, 0
 
 
 @kernel
-def place_items(votes: Votes, state: State, labels: Array) -> None:
-    """Fill a cleared state. `labels` count from 0, in the order of their first items."""
-    for x in range(labels.size):
-        label = labels[x] + 1
-        state.counters[TOP] = max(state.counters[TOP], label + 1)
-        _move(votes, state, x, label, 0, _links_to(votes, state, x, label, label)[0])
+def open_state(votes: Votes, state: State) -> tuple[int, int]:
+    """Start on a relation that is new or has changed. Returns its links and its gaps."""
+    counts = open_votes(votes), open_votes(state.gaps)
+    clear_state(votes, state)
+    state.counters[_PASSES] = 0
+    return counts
 
 
 @kernel
-def move_items(
-    votes: Votes, state: State, weights: Weights, order: Array, temperatures: Array
-) -> int:
-    """One pass for each temperature: every item takes a class that it has a link to, or a new one.
+def place_items(votes: Votes, state: State, labels: Array) -> None:
+    """Fill a cleared state. `labels` count from 0, and none up to the largest is unused."""
+    for x in range(labels.size):
+        label = labels[x] + 1
+        state.counters[TOP] = max(state.counters[TOP], label + 1)
+        gained = _links_to(votes, state, x, label, label)[0]
+        _move_counting_gaps(votes, state, x, label, 0, gained)
 
-    At temperature 0 it takes the best. Returns how many items moved in the last pass.
+
+@kernel
+def move_items(votes: Votes, state: State, weights: Weights, temperature: float) -> int:
+    """One pass: every item takes a class that it has a link to, or a new one.
+
+    At temperature 0 it takes the best. Returns how many items moved.
     """
     stream = _next_stream(stack_words(4), state)
-    link, pair, prior, opening = weights
-    moves = 0
-    for temperature in temperatures:
-        scale, stay = max(temperature, _TIE_BREAK), 0.0 if temperature else _STAY
-        moves = 0
-        for x in order:
-            own = state.labels[unsigned(x)]
-            count = count_votes(votes, state.labels, state.counters[TOP], x)
-            shift = signed(draw_word(stream) & unsigned(NOISE_SIZE - 1))
-            lost, others = votes.links[unsigned(own)], state.sizes[unsigned(own)] - 1
-            votes.links[unsigned(own)] = votes.links[0] = 0
-            alone = own != 0 and others == 0
-            best, choice, gained = opening + scale * state.noise[unsigned(shift)], 0, 0
-            if alone or own == 0:
-                best += stay
-            else:
-                value = link * lost - pair * others + prior * state.logs[unsigned(others)] + stay
-                value += scale * state.noise[unsigned(shift + own % NOISE_SIZE)]
-                if value >= best:
-                    best, choice = value, own
-            for index in range(count):
-                label = votes.listed[index]
-                links, size = votes.links[unsigned(label)], state.sizes[unsigned(label)]
-                votes.links[unsigned(label)] = 0
-                value = link * links - pair * size + prior * state.logs[unsigned(size)]
-                value += scale * state.noise[unsigned(shift + (label & (NOISE_SIZE - 1)))]
-                if value >= best and links and (value > best or label < choice):
-                    best, choice, gained = value, label, links
-            if choice == 0 and not alone:
-                choice = _unused_class(state)
-            if choice and choice != own:
-                _move(votes, state, x, choice, lost, gained)
-                moves += 1
+    link, pair, prior, opening, gap = weights
+    scale, stay, moves = max(temperature, _TIE_BREAK), 0.0 if temperature else _STAY, 0
+    for x in state.order:
+        own, gaps = state.labels[unsigned(x)], _count_gaps(state, x)
+        count = count_votes(votes, state.labels, state.counters[TOP], x)
+        shift = signed(draw_word(stream) & unsigned(NOISE_SIZE - 1))
+        lost, others = votes.links[unsigned(own)], state.sizes[unsigned(own)] - 1
+        votes.links[unsigned(own)] = votes.links[0] = 0
+        alone, mass = own != 0 and others == 0, state.masses[x] if state.masses.size else 1
+        best, choice, gained = opening + scale * state.noise[unsigned(shift)], 0, 0
+        if alone or own == 0:
+            best += stay
+        else:
+            value = link * lost - pair * mass * (state.volumes[unsigned(own)] - mass) + stay
+            value += gap * votes_for(state.gaps, own) + prior * state.logs[unsigned(others)]
+            value += scale * state.noise[unsigned(shift + own % NOISE_SIZE)]
+            if value >= best:
+                best, choice = value, own
+        for index in range(count):
+            label = unsigned(votes.listed[index])
+            links, votes.links[label] = votes.links[label], 0
+            value = link * links - pair * mass * state.volumes[label]
+            value += gap * votes_for(state.gaps, label)
+            value += prior * state.logs[unsigned(state.sizes[label])]
+            value += scale * state.noise[unsigned(shift + (signed(label) & (NOISE_SIZE - 1)))]
+            if value >= best and links and (value > best or signed(label) < choice):
+                best, choice, gained = value, signed(label), links
+        if choice == 0 and not alone:
+            choice = _unused_class(state)
+        if choice and choice != own:
+            _move(votes, state, x, choice, lost, gained)
+            moves += 1
+        wipe_votes(state.gaps, gaps)
     return moves
 
 
 @kernel
-def merge_classes(votes: Votes, state: State, weights: Weights, scratch: Array) -> int:
+def anneal(votes: Votes, state: State, weights: Weights, temperatures: Array) -> int:
+    """A pass at each temperature. Returns the moves of the last."""
+    moves = 0
+    for temperature in temperatures:
+        moves = move_items(votes, state, weights, temperature)
+    return moves
+
+
+@inline
+def _gaps_between(state: State, members: Array, label: int) -> int:
+    total = 0
+    for x in members:
+        count = _count_gaps(state, x)
+        total += votes_for(state.gaps, label)
+        wipe_votes(state.gaps, count)
+    return total
+
+
+@kernel
+def merge_classes(votes: Votes, state: State, weights: Weights) -> int:
     """Each class joins the linked class with which it gains most, if any. Returns the merges."""
+    scratch = state.scratch
     starts, members, between, listed = scratch[0], scratch[1], scratch[2], scratch[3]
     top, merges = state.counters[TOP], 0
     group_items(state.labels, top, starts, members)
@@ -172,28 +244,32 @@ def merge_classes(votes: Votes, state: State, weights: Weights, scratch: Array) 
             other = listed[index]
             links, theirs = between[other], state.sizes[other]
             between[other] = 0
-            gain = weights.link * links - weights.pair * size * theirs - weights.opening
+            gain = weights.link * links - weights.opening
+            gain -= weights.pair * state.volumes[own] * state.volumes[other]
             if weights.prior:
                 gain += math.lgamma(size + theirs) - math.lgamma(size) - math.lgamma(theirs)
+            if weights.gap and other != own and (gain >= best or weights.gap > 0):
+                ours = members[starts[own] : starts[own + 1]]
+                gain += weights.gap * _gaps_between(state, ours, other)
             if other != own and (gain > best or (gain == best and other < choice)):
                 best, choice, gained = gain, other, links
         if choice:
             state.inner[choice] += state.inner[own] + gained
             state.inner[own] = 0
             for place in range(starts[own], starts[own + 1]):
-                _move(votes, state, members[place], choice, 0, 0)
+                _move_counting_gaps(votes, state, members[place], choice, 0, 0)
             merges += 1
     return merges
 
 
 @kernel
-def split_classes(votes: Votes, state: State, passes: int, scratch: Array) -> None:
+def split_classes(votes: Votes, state: State, passes: int) -> None:
     """Halve every class at random, then let the halves draw apart by Gibbs passes.
 
     Votes are centred on the class's own density, so only structure inside it counts.
     """
     stream = _next_stream(stack_words(4), state)
-    twins, links_inside, whole = scratch[0], scratch[1], scratch[2]
+    twins, links_inside, whole = state.scratch[0], state.scratch[1], state.scratch[2]
     top = state.counters[TOP]
     for label in range(top):
         twins[label] = 0
@@ -216,18 +292,34 @@ def split_classes(votes: Votes, state: State, passes: int, scratch: Array) -> No
             shift = signed(draw_word(stream) & unsigned(NOISE_SIZE - 1))
             noise = state.noise[shift] - state.noise[shift + NOISE_SIZE]
             if (4 * pull > noise * spread) if number else (noise > 0 or state.sizes[twin] == 0):
-                _move(votes, state, x, twin, here, there)
+                _move_counting_gaps(votes, state, x, twin, here, there)
 
 
-def empty_state(n: int, key: Array, noise: Array) -> State:
-    """A state for `clear_state` to start."""
+@functools.cache
+def _gumbel_draws() -> Array:
+    """Rounded, so that no processor's last bit shows."""
+    units = draw_units(stream_key("gumbel"), 0, SEARCH, 2 * NOISE_SIZE)
+    return (-np.log(-np.log(units))).astype(np.float32).astype(float)
+
+
+def empty_state(
+    n: int, key: Array, gaps: Votes | None = None, masses: Array | None = None
+) -> State:
+    """A state for `open_state` to start."""
+    sizes = np.zeros(n + 2, np.int32)
     return State(
         labels=np.zeros(n, np.int32),
-        sizes=np.zeros(n + 2, np.int32),
+        sizes=sizes,
         inner=np.zeros(n + 2, np.int64),
+        gaps=gaps or NoVotes(),
+        inner_gaps=np.zeros(n + 2 if gaps else 0, np.int64),
+        masses=sizes[:0] if masses is None else masses,
+        volumes=sizes if masses is None else np.zeros(n + 2, np.int32),
         free=np.empty(n + 2, np.int32),
         counters=np.array([1, 0, 0]),
-        logs=np.log(np.maximum(np.arange(n + 1), 1)),
+        logs=np.log(np.maximum(np.arange(n + 1), 1)).astype(np.float32),
         key=key,
-        noise=noise,
+        noise=_gumbel_draws(),
+        order=np.arange(n, dtype=np.int32),
+        scratch=np.empty((4, n + 3), np.int64),
     )

@@ -1,11 +1,13 @@
 """A user's callable as a method: what it asks to be told, its seeding, and how it travels."""
 
+import collections
 import contextlib
 import functools
 import inspect
 import random
 import sys
 import threading
+import uuid
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -18,7 +20,9 @@ from unflip.model.streams import stream_key
 from unflip.relations.relation import Relation
 
 ASKABLE = ("classes", "p", "epsilon", "rng")
-_global_generators = threading.RLock()
+# Threads take turns with the global generators. The lock is one sweep's, as a trial that is
+# abandoned never gives it back.
+_generator_locks = collections.defaultdict[str, Any](threading.RLock)
 _loaded = functools.lru_cache(maxsize=8)(cloudpickle.loads)  # only what `OwnMethod` packed
 
 
@@ -56,8 +60,7 @@ def _asked(name: str, function: Any) -> list[inspect.Parameter]:
 @contextlib.contextmanager
 def keeping_global_generators() -> Iterator[None]:
     """Leave the caller's random numbers as they were, after methods have seeded them."""
-    with _global_generators:
-        states = random.getstate(), np.random.get_state()
+    states = random.getstate(), np.random.get_state()
     try:
         yield
     finally:
@@ -71,7 +74,7 @@ class OwnMethod:
 
     def __init__(self, name: str, function: Callable[..., Any]) -> None:
         self._function: Any = function
-        self._packed = b""
+        self._packed, self._token = b"", uuid.uuid4().hex
         asked = _asked(name, function)
         self.asks = tuple(each.name for each in asked)
         self._by_place = sum(each.kind is each.POSITIONAL_ONLY for each in asked)
@@ -101,7 +104,7 @@ class OwnMethod:
         placed = [told.pop(name) for name in self.asks[: self._by_place]]
         if "rng" in self.asks:
             return function(relation, *placed, **told)
-        with _global_generators:
+        with _generator_locks[self._token]:
             random.seed(int(key[0]))
             np.random.seed(int(key[1]) >> 32)
             return function(relation, *placed, **told)

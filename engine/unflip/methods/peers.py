@@ -41,6 +41,10 @@ def leiden(graph: Any, seed: object) -> Array:
     return _seeded(lambda: graph.community_leiden("CPM", resolution=0.5, n_iterations=2), seed)
 
 
+def leiden_modularity(graph: Any, seed: object) -> Array:
+    return _seeded(lambda: graph.community_leiden("modularity", n_iterations=2), seed)
+
+
 def louvain(graph: Any, seed: object) -> Array:
     return _seeded(graph.community_multilevel, seed)
 
@@ -64,18 +68,46 @@ def _thread_pools() -> Any:
     return ThreadpoolController()
 
 
-def spectral(matrix: Any, classes: int, seed: object) -> Array:
-    """k-means on the k - 1 leading eigenvectors of the centred matrix."""
-    from scipy.sparse.linalg import LinearOperator, eigsh
+def _embed_and_cluster(
+    embed: Callable[[Array], Array], n: int, classes: int, seed: object
+) -> Array:
+    """k-means on the points that `embed` finds from a random vector."""
     from sklearn.cluster import KMeans
 
-    n, number = matrix.shape[0], random.Random(repr(seed)).getrandbits(32)
+    number = random.Random(repr(seed)).getrandbits(32)
     if classes in (1, n):
         return np.arange(n) % classes
     # One thread: sweeps run trials side by side, and sums must not depend on the thread count.
     with _thread_pools().limit(limits=1), warnings.catch_warnings(action="ignore"):
+        points = embed(np.random.default_rng(number).standard_normal(n, np.float32))
+        return KMeans(classes, n_init=3, random_state=number).fit_predict(points)
+
+
+def spectral(matrix: Any, classes: int, seed: object) -> Array:
+    """k-means on the k - 1 leading eigenvectors of the centred matrix."""
+    from scipy.sparse.linalg import LinearOperator, eigsh
+
+    def embed(start: Array) -> Array:
         mean = (matrix @ np.ones(n, np.float32)).mean() / n
         centred = LinearOperator((n, n), lambda v: matrix @ v - mean * v.sum(), dtype=np.float32)
-        start = np.random.default_rng(number).standard_normal(n, np.float32)
         values, vectors = eigsh(centred, classes - 1, which="LA", v0=start, tol=1e-3)
-        return KMeans(classes, n_init=3, random_state=number).fit_predict(vectors * values)
+        return vectors * values
+
+    return _embed_and_cluster(embed, n := matrix.shape[0], classes, seed)
+
+
+def bethe(matrix: Any, classes: int, seed: object) -> Array:
+    """k-means on the k lowest eigenvectors of the Bethe Hessian, (r² - 1)·I - r·A + D."""
+    from scipy.sparse.linalg import LinearOperator, eigsh
+
+    def embed(start: Array) -> Array:
+        degrees = matrix @ np.ones(n, np.float32) - 1
+        r = max(degrees @ degrees / max(degrees.sum(), 1) - 1, 1) ** 0.5
+        # A shift keeps the wanted values away from 0, as the tolerance is relative.
+        diagonal = degrees + r - degrees.max() - 2 * r
+        shifted = LinearOperator(
+            (n, n), lambda v: diagonal * v - r * (matrix @ v), dtype=np.float32
+        )
+        return eigsh(shifted, classes, which="SA", v0=start, tol=1e-4)[1]
+
+    return _embed_and_cluster(embed, n := matrix.shape[0], classes, seed)

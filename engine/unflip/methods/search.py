@@ -14,6 +14,7 @@ from unflip.relations.relation import Relation
 from unflip.team import Team
 
 FEWEST_FLIPS = Weights(link=2.0, pair=1.0, prior=0.0, opening=0.0)
+FEWEST_SEEN_FLIPS = Weights(link=1.0, pair=0.0, prior=0.0, opening=0.0, gap=-1.0)
 _COLD = np.zeros(1)
 _VISITS_PER_CALL = 200_000  # keeps a call short, so that it can be interrupted
 
@@ -24,29 +25,28 @@ class Partition(NamedTuple):
     labels: Array
     sizes: Array
     inner: Array  # the links inside each class
-
-    @property
-    def pairs(self) -> Array:
-        """The pairs inside each class."""
-        return self.sizes * (self.sizes - 1) // 2
+    missed: Array  # the pairs inside each class that were seen to have no link
 
     def flips(self, links: int) -> int:
         """The pairs on which a relation with this many links differs from the partition."""
-        return links + int(self.pairs.sum() - 2 * self.inner.sum())
+        return links + int(self.missed.sum() - self.inner.sum())
 
 
 class Search:
     """One partition of one relation, and the moves that change it."""
 
-    def __init__(self, relation: Relation, seed: object, team: Team) -> None:
+    def __init__(
+        self, relation: Relation, seed: object, team: Team, by_degree: bool = False
+    ) -> None:
         n = self.n = relation.n
         require_memory(BYTES_PER_ITEM * n, f"searching among {n:,} items")
-        self.links, self.pairs, self._team = relation.links, n * (n - 1) // 2, team
-        self.key, self._draws = stream_key(seed), 0
-        noise = -np.log(-np.log(self.random(2 * moves.NOISE_SIZE)))
-        self.work = (relation._votes(), moves.empty_state(n, self.key, noise))
-        self._order = np.arange(n, dtype=np.int32)
-        self._scratch = np.empty((4, n + 3), np.int64)
+        self.relation, self.team, self.key, self._draws = relation, team, stream_key(seed), 0
+        gaps, masses = relation._gaps, relation._degrees if by_degree else None
+        self.state = moves.empty_state(n, self.key, gaps and gaps._votes(), masses)
+        self.work = (relation._votes(), self.state)
+        self.links, self.gaps = moves.open_state(*self.work)
+        self.seen = self.links + self.gaps if gaps else n * (n - 1) // 2
+        self.fewest_flips = FEWEST_SEEN_FLIPS if gaps else FEWEST_FLIPS
 
     def random(self, count: int) -> Array:
         """Seeded numbers, uniform on (0, 1)."""
@@ -55,10 +55,11 @@ class Search:
 
     def partition(self) -> Partition:
         """A copy of the present partition."""
-        state = self.work[1]
-        top = state.counters[moves.TOP]
-        sizes, inner = state.sizes[1:top].astype(np.int64), state.inner[1:top].copy()
-        return Partition(state.labels - 1, sizes, inner)
+        state, used = self.state, slice(1, self.state.counters[moves.TOP])
+        sizes, inner = state.sizes[used].astype(np.int64), state.inner[used].copy()
+        complete = self.relation._gaps is None
+        missed = sizes * (sizes - 1) // 2 - inner if complete else state.inner_gaps[used].copy()
+        return Partition(state.labels - 1, sizes, inner, missed)
 
     def load(self, labels: Array) -> None:
         """Start from this partition."""
@@ -68,21 +69,21 @@ class Search:
     def grow(self, weights: Weights, order: Array | None = None) -> None:
         """Start from nothing: each item in turn joins its best class so far, or opens one."""
         moves.clear_state(*self.work)
-        moves.move_items(*self.work, weights, self._order if order is None else order, _COLD)
+        state = self.state if order is None else self.state._replace(order=order)
+        moves.move_items(self.work[0], state, weights, 0.0)
 
     def move_items(self, weights: Weights, temperatures: Array = _COLD) -> int:
         """One pass over the items at each temperature. Returns the moves of the last."""
         step, moved = max(1, _VISITS_PER_CALL // self.n), 0
         for start in range(0, temperatures.size, step):
-            self._team.check()
-            some = temperatures[start : start + step]
-            moved = moves.move_items(*self.work, weights, self._order, some)
+            self.team.check()
+            moved = moves.anneal(*self.work, weights, temperatures[start : start + step])
         return moved
 
     def merge_classes(self, weights: Weights) -> int:
         """One pass of merges that gain. Returns how many there were."""
-        return moves.merge_classes(*self.work, weights, self._scratch)
+        return moves.merge_classes(*self.work, weights)
 
     def split_classes(self, passes: int) -> None:
         """Split every class along whatever structure it hides, for later merges to judge."""
-        moves.split_classes(*self.work, passes, self._scratch)
+        moves.split_classes(*self.work, passes)

@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ import numpy as np
 from unflip.arrays import Array
 from unflip.methods import peers
 from unflip.methods.cuts import check_told
-from unflip.methods.hints import Hints
+from unflip.methods.hints import Found, Hints
 from unflip.methods.own import OwnMethod, name_for
 from unflip.methods.versions import version_of
 from unflip.model.settings import Setting
@@ -25,9 +26,7 @@ class Method:
     """A way to recover classes. The cut rules have no `find`: they give rows, not labels."""
 
     name: str
-    version: (
-        str  # change it when a seed gives other answers; tests/methods/test_versions.py pins it
-    )
+    version: str  # raise it when a seed gives other answers
     find: Callable[[Any, Hints], Any] | None = None
     convert: Callable[[Relation], Any] | None = None  # into a library's own form; timed apart
     library: str = ""
@@ -36,6 +35,7 @@ class Method:
     slowness: float = 1.0  # its time over a cut rule's, very roughly
     rare: str = ""  # the estimator of rare errors that is shown to be sound for it
     stars: int = 3  # the items that importance sampling must tilt to make it fail
+    most_classes: float = math.inf  # that it can be told
 
     @property
     def cuts(self) -> bool:
@@ -49,11 +49,21 @@ class Method:
         """Refuse a setting that it cannot be told."""
         if "p" in self.told or ("noise" in self.told and setting.noise.p is not None):
             check_told(self.name, setting.n, setting.p, setting.epsilon if self.cuts else None)
+        self.check_classes(setting.max_classes)
 
-    def labels(self, converted: Any, n: int, hints: Hints) -> Array:
+    def check_classes(self, classes: int) -> None:
+        if classes > self.most_classes:
+            raise ValueError(
+                f"{self.name} keeps a number for each item and class, so it is limited to "
+                f"{self.most_classes} classes, not {classes:,}: use likelihood"
+            )
+
+    def run(self, converted: Any, n: int, hints: Hints) -> Found:
         """Run the method, and check that its answer is one label for each item."""
         assert self.find is not None
-        labels = np.asarray(answer := self.find(converted, hints))
+        if isinstance(answer := self.find(converted, hints), Found):
+            return answer
+        labels = np.asarray(answer)
         if labels.shape != (n,):
             shape = f"shape {labels.shape}" if labels.ndim else f"a {type(answer).__name__}"
             raise ValueError(f"a method must return one label for each of {n} items, not {shape}")
@@ -64,14 +74,16 @@ class Method:
             raise ValueError(
                 "a method's labels must be whole numbers or strings, with none missing"
             )
-        return labels
+        return Found(labels)
 
 
 # Imports wait until a method runs, so that a sweep pays only for those it uses.
-def _likelihood(relation: Relation, hints: Hints) -> Array:
-    from unflip.methods.likelihood import most_likely
+def _likelihood(relation: Relation, hints: Hints) -> Found:
+    from unflip.methods.likelihood import most_likely, told_classes
 
-    return most_likely(relation, hints.seed, hints.team, hints.p).partition.labels
+    if hints.classes:
+        return told_classes(relation, hints.classes, hints.seed, hints.team, hints.p)
+    return most_likely(relation, hints.seed, hints.team, hints.p)
 
 
 def _editing(relation: Relation, hints: Hints) -> Array:
@@ -93,37 +105,53 @@ def _pivot(relation: Relation, hints: Hints) -> Array:
     return pivot(relation)
 
 
-def _spectral(matrix: Any, hints: Hints) -> Array:
+def _told_classes(
+    function: Callable[[Any, int, object], Array], matrix: Any, hints: Hints
+) -> Array:
     assert hints.classes is not None
-    return peers.spectral(matrix, hints.classes, hints.seed)
+    return function(matrix, hints.classes, hints.seed)
 
 
 def _seed_only(function: Callable[[Any, object], Array], graph: Any, hints: Hints) -> Array:
     return function(graph, hints.seed)
 
 
+_GRAPH_PEERS = (peers.leiden, peers.leiden_modularity, peers.louvain, peers.modularity)
+_ONE_STAR: dict[str, Any] = {"slowness": 10, "rare": "importance", "stars": 1}
 METHODS = {
     method.name: method
     for method in (
         Method("bernstein", "1", told=("p", "epsilon"), rare="importance"),
         Method("thesis", "1", told=("p", "epsilon"), rare="splitting"),
-        Method("likelihood", "1", _likelihood, slowness=10, rare="importance", stars=1),
-        Method("editing", "2", _editing, slowness=1000),
+        Method("likelihood", "2", _likelihood, takes=("classes",), **_ONE_STAR),
         Method(
-            "genie", "1", _genie, told=("noise", "truth"), slowness=10, rare="importance", stars=1
+            "belief", "1", _likelihood, told=("classes",), slowness=10, stars=1, most_classes=256
         ),
+        Method("editing", "2", _editing, slowness=1000),
+        Method("genie", "1", _genie, told=("noise", "truth"), **_ONE_STAR),
         Method("pivot", "1", _pivot, slowness=10),
-        Method("spectral", "1", _spectral, peers.to_matrix, "sklearn", ("classes",), slowness=300),
         *(
             Method(
                 peer.__name__,
+                "1",
+                partial(_told_classes, peer),
+                peers.to_matrix,
+                "sklearn",
+                ("classes",),
+                slowness=300,
+            )
+            for peer in (peers.spectral, peers.bethe)
+        ),
+        *(
+            Method(
+                peer.__name__.replace("_", "-"),
                 "1",
                 partial(_seed_only, peer),
                 peers.to_graph,
                 "igraph",
                 slowness=300,
             )
-            for peer in (peers.leiden, peers.louvain, peers.modularity)
+            for peer in _GRAPH_PEERS
         ),
     )
 }

@@ -59,13 +59,20 @@ def index_pairs(pairs: Array, count: int, indptr: Array, indices: Array) -> None
 
 
 @kernel
-def count_inner(labels: Array, indptr: Array, indices: Array, inner: Array) -> None:
-    """Add to inner[c] the entries that have both ends in class c."""
-    for x in range(labels.size):
-        label, count = labels[x], 0
-        for entry in range(indptr[x], indptr[x + 1]):
-            count += labels[unsigned(indices[unsigned(entry)])] == label
-        inner[label] += count
+def _count_links(blocks: Blocks, degrees: Array) -> None:
+    for x in range(degrees.size):
+        block = blocks.reference[x]
+        count = blocks.sizes[block] - 1
+        for y in blocks.indices[blocks.indptr[x] : blocks.indptr[x + 1]]:
+            count += -1 if blocks.reference[unsigned(y)] == block else 1
+        degrees[x] = count
+
+
+def link_degrees(blocks: Blocks) -> Array:
+    """The links of each item."""
+    degrees = np.empty(blocks.reference.size, np.int32)
+    _count_links(blocks, degrees)
+    return degrees
 
 
 @inline
@@ -96,16 +103,9 @@ def _toggle_blocks(
         indptr[x + 1] = count
 
 
-def _inner_entries(blocks: Blocks) -> Array:
-    inner = np.zeros(blocks.sizes.size, np.int64)
-    count_inner(blocks.reference, blocks.indptr, blocks.indices, inner)
-    return inner
-
-
 def toggled_entries(blocks: Blocks) -> int:
     """The number of entries that `toggle_blocks` gives."""
-    sizes = blocks.sizes.astype(np.int64)
-    return int(blocks.indptr[-1]) + int(sizes @ (sizes - 1) - 2 * _inner_entries(blocks).sum())
+    return int(link_degrees(blocks).sum(dtype=np.int64))
 
 
 def toggle_blocks(blocks: Blocks, purpose: str, bytes_each: int = 4) -> tuple[Array, Array]:
@@ -140,7 +140,7 @@ def _guess_reference(indptr: Array, indices: Array) -> Array:
     labels = np.empty(n, np.int32)
     _vote_for_blocks(indptr, indices, np.empty(n, np.int32), labels)
     guess = _with_reference(labels, indptr, indices)
-    saves = 2 * _inner_entries(guess) > guess.sizes * (guess.sizes - 1.0)
+    saves = np.bincount(labels, link_degrees(guess) - np.diff(indptr)) < 0
     return np.where(saves[labels], labels, n + np.arange(n, dtype=np.int32))
 
 

@@ -17,6 +17,7 @@ from unflip.relations.blocks import (
     Blocks,
     blocks_from_links,
     empty_entries,
+    link_degrees,
     toggle_blocks,
     toggled_entries,
 )
@@ -38,6 +39,7 @@ class Relation(ABC):
 
     n: int
     storage: str
+    _gaps: "Relation | None" = None  # the pairs that were seen to have no link, unless all were
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -81,9 +83,19 @@ class Relation(ABC):
         )
         return np.append(rows[upper], alone), np.append(indices[upper], alone)
 
+    @property
+    def _layers(self) -> list["Relation"]:
+        """The states of pairs that are stored. All other pairs are in one more state."""
+        return [self] if self._gaps is None else [self, self._gaps]
+
     def _check_hubs(self) -> None:
         """Refuse a relation that a few items make far slower to score than its size suggests."""
         return
+
+    @property
+    @abstractmethod
+    def _degrees(self) -> Array:
+        """The links of each item."""
 
     @abstractmethod
     def _packed(self) -> Array:
@@ -150,6 +162,10 @@ class PackedRelation(Relation):
     def links(self) -> int:
         return int(np.bitwise_count(self._bits.ravel().view(np.uint64)).sum()) // 2
 
+    @cached_property
+    def _degrees(self) -> Array:
+        return np.bitwise_count(self._bits[: self.n]).sum(axis=1, dtype=np.int32)
+
     def _packed(self) -> Array:
         return self._bits
 
@@ -192,6 +208,10 @@ class BlockRelation(Relation):
     @cached_property
     def links(self) -> int:
         return toggled_entries(self._blocks) // 2
+
+    @cached_property
+    def _degrees(self) -> Array:
+        return link_degrees(self._blocks)
 
     def _packed(self) -> Array:
         reference, sizes, indptr, indices = self._blocks

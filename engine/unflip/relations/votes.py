@@ -10,13 +10,19 @@ import numpy as np
 
 from unflip.arrays import Array
 from unflip.compiling import generic, implements, inline, signed, unsigned
-from unflip.intrinsics import lowest_bit
+from unflip.intrinsics import count_bits, lowest_bit
 from unflip.memory import require_memory
 from unflip.relations.blocks import Blocks
 from unflip.relations.packed import bit_word
 from unflip.relations.vectors import LANES, score_panel
 
 Votes = Any
+
+
+@generic
+def open_votes(votes: Votes) -> int:
+    """Take in a relation that is new or has changed, and return the number of its links."""
+    raise NotImplementedError
 
 
 @generic
@@ -40,6 +46,32 @@ def count_votes(votes: Votes, labels: Array, top: int, x: int) -> int:
     raise NotImplementedError
 
 
+@generic
+def votes_for(votes: Votes, label: int) -> int:
+    """What `count_votes` found for this class."""
+    raise NotImplementedError
+
+
+@generic
+def wipe_votes(votes: Votes, count: int) -> None:
+    """Zero what `count_votes` found, given what it returned."""
+    raise NotImplementedError
+
+
+class NoVotes(NamedTuple):
+    """Stands for a relation that has no links, at no cost."""
+
+    links: int = 0
+
+
+implements(open_votes, NoVotes)(lambda votes: 0)
+implements(clear_votes, NoVotes)(lambda votes, top: None)
+implements(move_vote, NoVotes)(lambda votes, x, old, new: None)
+implements(count_votes, NoVotes)(lambda votes, labels, top, x: 0)
+implements(votes_for, NoVotes)(lambda votes, label: 0)
+implements(wipe_votes, NoVotes)(lambda votes, count: None)
+
+
 class PackedVotes(NamedTuple):
     links: Array
     listed: Array
@@ -51,9 +83,21 @@ class PackedVotes(NamedTuple):
 def packed_votes(bits: Array, n: int) -> PackedVotes:
     require_memory(bits.nbytes, f"searching among {n:,} items")
     slots = len(bits) + 2 * LANES
-    degrees = np.bitwise_count(bits).sum(axis=1, dtype=np.int32)
+    degrees = np.empty(n, np.int32)
     masks = np.zeros(slots * bits.shape[1], np.uint32)
     return PackedVotes(np.zeros(slots, np.int32), np.empty(slots, np.int32), bits, degrees, masks)
+
+
+@implements(open_votes, PackedVotes)
+def _open_packed(votes: PackedVotes) -> int:
+    total = 0
+    for x in range(votes.degrees.size):
+        degree = 0
+        for word in range(votes.bits.shape[1]):
+            degree += count_bits(bit_word(votes.bits, x, word))
+        votes.degrees[x] = degree
+        total += degree
+    return total >> 1
 
 
 @implements(clear_votes, PackedVotes)
@@ -108,6 +152,7 @@ class BlockVotes(NamedTuple):
     links: Array
     listed: Array
     reference: Array
+    sizes: Array
     indptr: Array
     indices: Array
     spans: Array  # for each block: (start, stop) in `shares`
@@ -115,13 +160,23 @@ class BlockVotes(NamedTuple):
 
 
 def block_votes(blocks: Blocks) -> BlockVotes:
-    n, starts = blocks.reference.size, np.cumsum(blocks.sizes, dtype=np.int32) - blocks.sizes
+    n = blocks.reference.size
+    spans, shares = np.empty((blocks.sizes.size, 2), np.int32), np.empty((n, 2), np.int32)
     return BlockVotes(
-        *(np.zeros(n + 2, np.int32), np.empty(2 * n + 2, np.int32)),
-        *(blocks.reference, blocks.indptr, blocks.indices),
-        spans=np.column_stack([starts, starts]),
-        shares=np.empty((n, 2), np.int32),
+        np.zeros(n + 2, np.int32), np.empty(2 * n + 2, np.int32), *blocks, spans, shares
     )
+
+
+@implements(open_votes, BlockVotes)
+def _open_blocks(votes: BlockVotes) -> int:
+    n, start, entries = votes.reference.size, 0, 0
+    for block, size in enumerate(votes.sizes):
+        votes.spans[block, 0] = votes.spans[block, 1] = start
+        start, entries = start + size, entries + signed(size) * (size - 1)
+    for x in range(n if entries else 0):
+        for y in votes.indices[votes.indptr[x] : votes.indptr[x + 1]]:
+            entries -= 2 * (votes.reference[unsigned(y)] == votes.reference[x])
+    return (entries + votes.indptr[n]) >> 1
 
 
 @implements(clear_votes, BlockVotes)
@@ -163,3 +218,16 @@ def _count_blocks(votes: BlockVotes, labels: Array, top: int, x: int) -> int:
         y = unsigned(votes.indices[unsigned(entry)])
         count = _add_links(votes, count, labels[y], -1 if votes.reference[y] == block else 1)
     return count
+
+
+@implements(votes_for, PackedVotes)
+@implements(votes_for, BlockVotes)
+def _votes_for(votes: Votes, label: int) -> int:
+    return signed(votes.links[unsigned(label)])
+
+
+@implements(wipe_votes, PackedVotes)
+@implements(wipe_votes, BlockVotes)
+def _wipe(votes: Votes, count: int) -> None:
+    for index in range(count):
+        votes.links[unsigned(votes.listed[index])] = 0

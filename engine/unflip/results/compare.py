@@ -81,7 +81,7 @@ def _blocks(path: Path, error: str) -> Iterator[Any]:
         yield from csv.open_csv(
             path,
             csv.ReadOptions(skip_rows=index + 1, column_names=header),
-            csv.ParseOptions(separator, invalid_row_handler=judge_short_row),
+            csv.ParseOptions(delimiter=separator, invalid_row_handler=judge_short_row),
             csv.ConvertOptions(
                 column_types=dict.fromkeys(wanted, pa.string()), include_columns=wanted
             ),

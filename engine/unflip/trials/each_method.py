@@ -52,7 +52,7 @@ class Contender:
             return bool(out["wrong_pairs"][0])
         hints = trial_hints(self.method.told, space.setting, trial, draw.labels, self.team)
         relation, start = self._convert(converted), time.perf_counter()
-        labels = self.method.labels(relation, draw.labels.size, hints)
+        labels = self.method.run(relation, draw.labels.size, hints).labels
         self.seconds += time.perf_counter() - start
         return judge_labels(draw.labels, draw.sizes.size, renumber(labels), space.matching, out)
 

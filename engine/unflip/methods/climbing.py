@@ -1,0 +1,179 @@
+"""Seeking the most probable partition: moves and merges that alternate with fitting the rates."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from unflip.arrays import Array
+from unflip.compiling import inline, kernel, signed
+from unflip.methods.moves import TOP, State, Weights, merge_classes, move_items
+from unflip.methods.posterior import Totals, fit_state, totals_of
+from unflip.methods.search import FEWEST_FLIPS, FEWEST_SEEN_FLIPS, Search
+from unflip.relations.votes import Votes
+
+MOST_ROUNDS = 30
+_VISITS_PER_CALL = 200_000
+_SOFT_GROUPS = 16
+_SOFT_PASSES = 10  # between looks at the evidence
+_SOFT_LOOKS = 4
+_SOFT_COOLING = 2.7  # the noise in a vote, over the temperature
+_SPLIT_PASSES = 4
+_STIR_VISITS = 1e7  # of links, in one stirring
+_SAME = 3.0  # partitions whose evidence differs by less are as good as each other
+NEVER = -1e300
+
+
+@kernel
+def settle(votes: Votes, state: State, weights: Weights, passes: int) -> None:
+    """A few passes at fixed weights, before any rate is fitted."""
+    for _ in range(passes):
+        if move_items(votes, state, weights, 0.0) <= state.labels.size / 16:
+            break
+
+
+@kernel
+def climb(votes: Votes, state: State, totals: Totals, rounds: int) -> tuple[bool, float, Weights]:
+    """Returns whether nothing more gains, the evidence, and the weights."""
+    n, (evidence, weights) = state.labels.size, fit_state(state, totals)
+    for _ in range(rounds):
+        moved = move_items(votes, state, weights, 0.0)
+        merged = merge_classes(votes, state, weights) if moved <= n / 16 else 0
+        if moved or merged:
+            evidence, weights = fit_state(state, totals)
+        if moved + merged <= n // 20_000:
+            return True, evidence, weights
+    return False, evidence, weights
+
+
+@inline
+def _inside(state: State, totals: Totals, label: int) -> tuple[int, int]:
+    """A class's links, and its pairs that were seen to have none."""
+    size, links = signed(state.sizes[label]), state.inner[label]
+    return links, size * (size - 1) // 2 - links if totals.complete else state.inner_gaps[label]
+
+
+@kernel
+def is_sharp(state: State, totals: Totals, evidence: float) -> bool:
+    """Whether the partition is so clear that no other start is worth its time."""
+    n, top, inner, missed = state.labels.size, state.counters[TOP], 0, 0
+    for label in range(1, top):
+        links, gaps = _inside(state, totals, label)
+        inner, missed = inner + links, missed + gaps
+    others = totals.pairs - totals.links if totals.complete else totals.gaps
+    false, inside = totals.links - inner, inner + missed
+    if evidence > _SAME and 5 * (false + missed) <= min(totals.links, others) and totals.complete:
+        return True
+    rate, across = missed / max(inside, 1), max(totals.links + others - inside, 1)
+    for label in range(1, top):
+        links, gaps = _inside(state, totals, label)
+        # A class that is really two has too few links inside, and a tiny one may be a fragment.
+        spread = math.sqrt((links + gaps) * rate * (1 - rate))
+        if 0 < state.sizes[label] < 4 or gaps - (links + gaps) * rate > 4 * spread + 4:
+            return False
+    # Unless links are missed about as often as they are invented, every class may be two.
+    slack = 0.05 + 3 * math.sqrt(rate * (1 - rate) * (1 / max(inside, 1) + 1 / across))
+    return rate < 0.49 and abs(rate - false / across) < slack and evidence > 1.5 * n
+
+
+@kernel
+def start_climb(votes: Votes, state: State, totals: Totals) -> bool:
+    """Grow a partition in a cleared state. Returns whether it is the relation itself."""
+    weights = FEWEST_FLIPS if totals.complete else FEWEST_SEEN_FLIPS
+    move_items(votes, state, weights, 0.0)
+    flips = totals.links
+    for label in range(1, state.counters[TOP]):
+        links, gaps = _inside(state, totals, label)
+        flips += gaps - links
+    settle(votes, state, weights, 3 if flips else 0)
+    return flips == 0
+
+
+class Peak(NamedTuple):
+    """Where a climb ended."""
+
+    labels: Array
+    evidence: float
+    weights: Weights
+    sharp: bool = False
+
+
+class Climber:
+    """Keeps the best partition over all starts."""
+
+    def __init__(self, search: Search, p: float | None = None) -> None:
+        self.search, self.totals = search, totals_of(search, p)
+        self.density = search.links / max(search.seen, 1)
+        self.best = Peak(search.state.labels, -math.inf, search.fewest_flips)
+
+    def fit(self) -> tuple[float, Weights]:
+        return fit_state(self.search.state, self.totals)
+
+    def climb(self) -> Peak:
+        """Move and merge until nothing gains, and keep the result if it is the best."""
+        search, rounds = self.search, min(max(_VISITS_PER_CALL // self.search.n, 1), MOST_ROUNDS)
+        for _ in range(MOST_ROUNDS // rounds):
+            search.team.check()
+            done, evidence, weights = climb(*search.work, self.totals, rounds)
+            if done:
+                break
+        sharp = not self.totals.squares and is_sharp(search.state, self.totals, evidence)
+        peak = Peak(search.state.labels - 1, evidence, weights, sharp)
+        if evidence > self.best.evidence + 1e-6 or self.best.evidence == -math.inf:
+            self.best = peak
+        return peak
+
+    def gained(self, before: Peak, after: Peak) -> bool:
+        return after.evidence > before.evidence + max(_SAME, self.search.n / 1000)
+
+    def refine(self) -> None:
+        """Climb, then split every class and climb again for as long as that gains."""
+        peak = self.climb()
+        for _ in range(MOST_ROUNDS):
+            if self.best.sharp:
+                return
+            self.search.split_classes(_SPLIT_PASSES)
+            self.search.merge_classes(self.fit()[1])
+            before, peak = peak, self.climb()
+            if not self.gained(before, peak) or peak.evidence < 0 < self.search.n - 1000:
+                return
+
+    def loosen(self) -> None:
+        """Start again, for classes in which most links are missing."""
+        rate = self.totals.links / self.totals.pairs
+        loose = Weights(1.0, 2 * rate, 0.0, 0.0, -0.5 * (1 - self.totals.complete))
+        self.search.grow(loose)
+        settle(*self.search.work, loose, 8)
+        self.refine()
+
+    def soften(self) -> None:
+        """Start again, with Gibbs passes on centred votes from random groups."""
+        search, density = self.search, self.density
+        groups = min(_SOFT_GROUPS, search.n // 4 + 1)
+        search.load((groups * search.random(search.n)).astype(np.int32))
+        spread = math.sqrt(2 * search.seen / search.n / groups * density * (1 - density))
+        centred = Weights(1.0, density, 0.0, NEVER)
+        if not self.totals.complete:
+            centred = Weights(1 - density, 0.0, 0.0, NEVER, -density)
+        for _ in range(_SOFT_LOOKS):
+            search.move_items(centred, np.full(_SOFT_PASSES, spread / _SOFT_COOLING))
+            if self.fit()[0] > 0:
+                break
+        self.refine()
+
+    def stir(self) -> None:
+        """Gibbs passes with no prior, which would stop small classes from forming and mending."""
+        search, failed = self.search, 0
+        passes = int(min(max(_STIR_VISITS / (search.links + 10 * search.n), 4), 40))
+        for _ in range(MOST_ROUNDS):
+            if (before := self.best).sharp or failed == 2:
+                return
+            search.load(before.labels)
+            weights = before.weights._replace(prior=0.0, opening=0.0)
+            if failed or before.evidence <= 0:
+                weights = search.fewest_flips if not self.totals.squares else weights
+                search.move_items(weights, np.geomspace(0.6, 0.2, passes))
+            else:
+                search.move_items(weights, np.geomspace(1.2, 0.6, passes))
+            search.merge_classes(weights)
+            failed = 0 if self.gained(before, self.climb()) else failed + 1
