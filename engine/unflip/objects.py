@@ -139,11 +139,9 @@ def _plain_array(value: Any) -> Array:
     return matrix
 
 
-def as_relation(
-    value: Any, storage: str, threshold: float | None = None, symmetrize: str | None = None
-) -> NamedRelation:
+def as_relation(value: Any, options: Options) -> NamedRelation:
     """Anything that `recover` takes."""
-    options = Options(threshold=threshold, symmetrize=symmetrize, storage=storage)
+    storage, threshold, symmetrize = options.storage, options.threshold, options.symmetrize
     if isinstance(value, NamedRelation):
         return NamedRelation(store(value.relation, storage), value.items, value.notes)
     if isinstance(value, str | os.PathLike):

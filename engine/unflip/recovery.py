@@ -12,6 +12,7 @@ from unflip.analysis.errors import judge
 from unflip.analysis.measures import MEASURES, measures_for
 from unflip.arrays import Array
 from unflip.checks import positive_number, whole_number
+from unflip.files.options import Options
 from unflip.methods.cuts import check_told, cut_rule
 from unflip.methods.hints import Found, Hints, trial_hints
 from unflip.methods.own import keeping_global_generators
@@ -149,7 +150,9 @@ def scores(relation: Any, *, jobs: int | None = None, storage: str = "auto") -> 
 
     A SciPy sparse matrix gives a CSR array; anything else gives n × n integers.
     """
-    stored = as_relation(relation, storage).relation
+    stored = as_relation(relation, Options(storage=storage)).relation
+    if stored._gaps is not None:
+        raise ValueError("scores need all pairs to be seen: put 0 or 1 in the empty cells")
     if is_sparse(relation):
         busiest = int((relation != 0).sum(axis=1).max()) - 1  # its neighbours all have it in common
         check_entries(busiest**2, "the sparse matrix of scores", 8)
@@ -215,21 +218,35 @@ def recover(
     storage: str = "auto",
     threshold: float | None = None,
     symmetrize: str | None = None,
+    at_most: float | None = None,
+    unlisted: str = "unlinked",
 ) -> Recovery:
     """Recover classes from a noisy relation. Its diagonal is ignored.
 
     `relation` is an instance's relation, the result of `read`, a 0/1 array, a SciPy sparse matrix,
-    a NetworkX or igraph graph, or a pandas frame. `threshold` and `symmetrize` are as in `read`.
-    Given a whole `Instance`, the method is told and seeded just as in that trial of a sweep.
+    a NetworkX or igraph graph, or a pandas frame. A masked or NaN cell is a pair that was not seen.
+    `threshold`, `at_most`, `symmetrize` and `unlisted` are as in `read`. Given a whole `Instance`,
+    the method is told and seeded just as in that trial of a sweep.
 
-    `likelihood` needs nothing more, though `p` fixes its two rates and `classes` their number. `bernstein` and `thesis` need
-    `p` and `epsilon`, and share their rows among `jobs` threads. `belief`, `spectral` and `bethe` need `classes`.
-    `editing` works for a time in proportion to `effort`.
+    `likelihood` needs nothing more, though `p` fixes its two rates and `classes` their number.
+    `belief`, `spectral` and `bethe` need `classes`. `bernstein` and `thesis` need `p` and
+    `epsilon`, and share their rows among `jobs` threads. `editing` works for a time in proportion
+    to `effort`.
     """
     chosen, jobs = find_method(method), None if jobs is None else count_jobs(jobs)
-    named = as_relation(relation, storage, threshold, symmetrize)
+    named = as_relation(
+        relation,
+        Options(
+            threshold=threshold,
+            at_most=at_most,
+            symmetrize=symmetrize,
+            unlisted=unlisted,
+            storage=storage,
+        ),
+    )
     stored, thresholds, rule = named.relation, None, None
     given = {"seed": seed, "p": p, "epsilon": epsilon, "classes": classes, "effort": effort}
+    chosen.check_seen(stored._gaps is None)
     hints = _gather_hints(chosen, relation, stored.n, given)
     if chosen.cuts:
         rule = cut_rule(chosen.name, stored.n, hints.p, hints.epsilon)

@@ -12,7 +12,7 @@ from unflip.checks import whole_number
 
 SLICE_SECONDS = 0.1  # a signal waits for the kernel that is running, so calls are kept short
 WORTH_SHARING_SECONDS = 0.02  # less than this would not repay starting threads
-_ROWS_TOGETHER = 64  # slices of rows begin where the packed strips do
+_ROWS_TOGETHER = 256  # slices of rows begin where the packed strips do
 
 
 class Stopped(Exception):

@@ -32,7 +32,7 @@ class _Rivals(NamedTuple):
 
 
 def _rivals(count: int, size: int, votes: Array, noise: Noise) -> _Rivals:
-    link, pair = noise.vote_weights
+    link, pair, _ = noise.vote_weights
     law, theirs = _log_binomial(size, noise.p_out), link * np.arange(size + 1) - pair * size
     law, theirs = (law, theirs) if link >= 0 else (law[::-1], theirs[::-1])
     at_least = np.r_[np.logaddexp.accumulate(law[::-1])[::-1], -np.inf]
@@ -69,7 +69,7 @@ def _log_losing(rivals: list[_Rivals], own: Array) -> Array:
 
 def log_genie_error(sizes: Array, noise: Noise) -> float:
     """`genie_error` as a natural logarithm, for parameters that are already checked."""
-    counts, (link, pair), parts = Counter(sizes.tolist()), noise.vote_weights, [-math.inf]
+    counts, (link, pair, _), parts = Counter(sizes.tolist()), noise.vote_weights, [-math.inf]
     for size, count in counts.items() if sizes.size > 1 else ():
         own = (
             _log_binomial(size - 1, noise.missed)[::-1]

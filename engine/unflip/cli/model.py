@@ -13,11 +13,12 @@ _OPTIONS = {  # each one's help, and the word that stands for its value
     "p": ("The flip probability, or a formula such as 2*log(n)/n. Default: 1/n.", "P"),
     "p_in": ("In place of p: the chance of a link inside a class.", "P"),
     "p_out": ("And the chance of a link across classes.", "P"),
+    "seen": ("The chance that a pair is seen at all. Default: 1.", "P"),
     "t": ("A free parameter, for use in the formulas.", "T"),
     "epsilon": ("The smallest class's share. Default: 0.3, or that of the fixed sizes.", "SHARE"),
     "classes": ("This many equal classes: a number, or a formula such as sqrt(n).", "K"),
 }
-_FORMULAS = ("p", "p_in", "p_out", "classes")
+_FORMULAS = ("p", "p_in", "p_out", "seen", "classes")
 
 
 def _parse(name: str, text: str | None, lists: bool) -> Any:

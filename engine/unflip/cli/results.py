@@ -15,7 +15,7 @@ from unflip.cli.values import option
 from unflip.messages import say
 from unflip.saving import replacing, writable_path
 
-_AXES = "n, p, p_in, p_out, t or k"
+_AXES = "n, p, p_in, p_out, seen, t or k"
 
 
 def plot(

@@ -26,8 +26,8 @@ Storage = Annotated[str, option("auto (the default), dense or sparse.", "KIND")]
 Methods = Annotated[
     str | None,
     option(
-        "bernstein (the default), thesis, likelihood, editing, genie, leiden, louvain, "
-        "spectral, modularity, pivot, or package.module:function.",
+        "bernstein (the default), thesis, likelihood, belief, editing, genie, pivot, leiden, "
+        "leiden-modularity, louvain, modularity, spectral, bethe, or package.module:function.",
         "LIST",
     ),
 ]

@@ -7,11 +7,13 @@ from dataclasses import dataclass, fields
 from typing import Any, ClassVar, NamedTuple, Self
 
 from unflip.methods.table import Method
-from unflip.model.settings import Setting
+from unflip.model.settings import Setting, make_setting
+from unflip.relations.costs import LEAST_TO_SUM, summed_share, sums_rows
 from unflip.team import Team
 from unflip.trials.totals import Outcome, Totals
 
 _SMALLEST = math.ulp(0.0)
+_TINY = make_setting(24, 0.3, seen=0.9), make_setting(LEAST_TO_SUM, 0.01), make_setting(24, 0.3)
 
 
 class Work(NamedTuple):
@@ -22,6 +24,14 @@ class Work(NamedTuple):
     storage: str
     first: int = 0
     trials: int = 1
+
+    @property
+    def tiny(self) -> Setting:
+        """A small setting whose trials need the same kernels."""
+        if self.setting.noise.seen < 1:
+            return _TINY[0]
+        summed = self.storage == "dense" and sums_rows(self.setting.n, summed_share(self.setting))
+        return _TINY[1 if summed else 2]
 
 
 class Cost(NamedTuple):

@@ -14,7 +14,7 @@ from unflip.estimators.plain import Plain
 from unflip.estimators.runs import ByRuns, make_run
 from unflip.memory import require_memory
 from unflip.methods.table import METHODS, Method
-from unflip.model.settings import Setting, make_setting
+from unflip.model.settings import Setting
 from unflip.team import Team
 from unflip.trials.totals import Run, Totals
 
@@ -47,6 +47,8 @@ class Importance(ByRuns):
                 f"instance and not through a few items: use {method.rare}"
             )
         noise = setting.noise
+        if noise.seen < 1:
+            raise ValueError("importance needs every pair to be seen")
         if not 0 < min(noise.flip_rates) <= max(noise.flip_rates) < 1 or noise.p_in == noise.p_out:
             raise ValueError(
                 f"importance needs two different rates above 0 and below 1, not {noise}"
@@ -73,7 +75,7 @@ class Importance(ByRuns):
         from unflip.rare.importance import Run
 
         for method in (method for method in work.methods if method.built_in):
-            run = Run(method, make_setting(24, 0.3), work.storage, 0, Team())
+            run = Run(method, work.tiny, work.storage, 0, Team())
             run.sample(run.judges.exact, [], [1])
 
     def run_once(self, method: Method, work: Work, number: int, team: Team) -> tuple[Run, str]:

@@ -13,7 +13,7 @@ from unflip.estimators.base import Cost, Estimate, Estimator, Summary, Work
 from unflip.memory import BYTES_PER_ITEM, require_memory
 from unflip.methods.peers import BYTES_PER_LINK
 from unflip.methods.table import Method
-from unflip.model.settings import Setting, make_setting
+from unflip.model.settings import Setting
 from unflip.relations.costs import trial_bytes, trial_seconds
 from unflip.relations.packed import packed_bytes
 from unflip.team import Team
@@ -31,7 +31,7 @@ def _extra_bytes(setting: Setting, method: Method, storage: str) -> float:
     if not method.library:
         return BYTES_PER_ITEM * n + packed_bytes(n) * (storage == "dense")
     inside = sum(setting.inside_shares) / 2
-    links = n * n / 2 * (inside * noise.p_in + (1 - inside) * noise.p_out)
+    links = n * n / 2 * (inside * noise.p_in + (1 - inside) * noise.p_out) * noise.seen
     return BYTES_PER_LINK * links if method.library == "igraph" else min(5 * n * n, 80 * links)
 
 
@@ -84,8 +84,8 @@ class Plain(Estimator):
         return Cost(seconds, need, in_python=bool(others), shares_rows=not others)
 
     def warm_up(self, work: Work) -> None:
-        space = Workspace(make_setting(24, 0.3), work.storage)
-        run_each(space, [method for method in work.methods if method.built_in], 0, 1, Team())
+        space = Workspace(work.tiny, work.storage)
+        run_each(space, [method for method in work.methods if method.built_in], 0, 2, Team())
         if all(method.cuts for method in work.methods):
             space.run_rules(space.rules([work.methods[0].name]), 0, 1, Team())
 

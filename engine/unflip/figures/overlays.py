@@ -51,7 +51,9 @@ def bound_line(curve: Curve) -> Array:
 
 
 def genie_line(curve: Curve) -> Array:
-    applies = all((row.classes or 0) > 1 and row.n <= _LARGEST_GENIE for row in curve.rows)
+    applies = all(
+        (row.classes or 0) > 1 and row.n <= _LARGEST_GENIE and row.seen == 1 for row in curve.rows
+    )
     along = _settings_along(curve, 30) if applies else ()
     return _line([(place, log_genie_error(each.fixed_sizes, each.noise)) for place, each in along])
 

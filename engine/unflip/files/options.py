@@ -23,6 +23,8 @@ class Options:
     skip: int = 0
     threshold: float | None = None
     symmetrize: str | None = None
+    at_most: float | None = None
+    unlisted: str = "unlinked"
     encoding: str = "utf-8-sig"
     storage: str = "auto"
 

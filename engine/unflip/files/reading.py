@@ -104,7 +104,7 @@ def read(
     if not isinstance(path, str | os.PathLike):
         raise ValueError(f"read takes a file's path, not a {type(path).__name__}")
     layout = (format, header, comments, delimiter, columns, skip)
-    options = Options(*layout, threshold, symmetrize, encoding, storage)
+    options = Options(*layout, threshold, symmetrize, encoding=encoding, storage=storage)
     with naming(path):
         data = read_bytes(path)
         if options.format == "npy" or data.startswith(b"\x93NUMPY"):

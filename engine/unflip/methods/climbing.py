@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.compiling import inline, kernel, signed
-from unflip.methods.moves import TOP, State, Weights, merge_classes, move_items
+from unflip.compiling import implements, inline, kernel, signed
+from unflip.methods.moves import TOP, State, Weights, merge_classes, move_items, open_state
 from unflip.methods.posterior import Totals, fit_state, totals_of
 from unflip.methods.search import FEWEST_FLIPS, FEWEST_SEEN_FLIPS, Search
+from unflip.methods.solvers import solve
 from unflip.relations.votes import Votes
 
 MOST_ROUNDS = 30
@@ -87,6 +88,25 @@ def start_climb(votes: Votes, state: State, totals: Totals) -> bool:
         flips += gaps - links
     settle(votes, state, weights, 3 if flips else 0)
     return flips == 0
+
+
+class FirstClimb(NamedTuple):
+    """`likelihood` as a solver, as far as its first climb."""
+
+    votes: Votes
+    state: State
+
+
+@implements(solve, FirstClimb)
+def _climb_once(solver: FirstClimb, truth: Array, out: Array) -> bool:
+    (votes, state), n = solver, out.size
+    totals = Totals(n * (n - 1) / 2, float(open_state(votes, state)[0]), 0.0, 1.0, 0.0, 0.0)
+    done = start_climb(votes, state, totals) or is_sharp(
+        state, totals, climb(votes, state, totals, MOST_ROUNDS)[1]
+    )
+    for x in range(n):
+        out[x] = state.labels[x] - 1
+    return done
 
 
 class Peak(NamedTuple):

@@ -13,17 +13,35 @@ from unflip.relations.products import Product
 _KEPT = 0.3  # of the last marginals, as all items are updated at once
 
 
+def softness(marginals: Array) -> float:
+    """From 0 if every item is sure of its class, to 1 if nothing is known of any."""
+    shares = marginals.mean(axis=0)
+    now = np.diag(shares) - marginals.T @ marginals / len(marginals)
+    blank = np.diag(shares) - np.outer(shares, shares)
+    return min(np.vdot(now, now) / (np.vdot(blank, blank) + 1e-12), 1.0)
+
+
 class ItemMessages:
-    exact_on_links = False
+    """Only the sums over links need a kernel: the rest is n × k arithmetic."""
 
     def __init__(self, search: Search, marginals: Array, products: list[Product]) -> None:
         self.marginals, self._products, self._team = marginals, products, search.team
         degrees = [layer._degrees[:, None] for layer in search.relation._layers]
         self._degrees = [*degrees, search.n - 1 - sum(degrees)]  # for each state of a pair
+        self._counts = np.array([each.sum() / 2 for each in self._degrees])
         self._echoed = np.broadcast_to(marginals.mean(axis=0), marginals.shape)
 
-    def sweep(self, weights: Weights, log_shares: Array) -> tuple[float, float, float, float]:
-        """Returns the links, gaps and pairs that are expected inside classes, and log Z."""
+    def _reaction(self, marginals: Array, boosts: Array) -> Array:
+        """What products of marginals leave out of a sweep's figures. It is exact if they are sharp
+        or say nothing."""
+        same, counts = (marginals.mean(axis=0) ** 2).sum(), self._counts
+        inner = counts * same * ((1 + boosts) / (1 + boosts * same) - 1)
+        log_z = counts @ (np.log1p(boosts * same) - same * np.log1p(boosts))
+        gaps = inner[1] if inner.size > 2 else 0
+        return softness(marginals) * np.array([inner[0], gaps, inner.sum(), log_z])
+
+    def sweep(self, weights: Weights, log_shares: Array) -> Array:
+        """The links, gaps and pairs that are expected inside classes, and log Z."""
         self._team.check()
         now, (n, classes) = self.marginals, self.marginals.shape
         listed = (weights.link, weights.gap)[: len(self._products)]
@@ -44,4 +62,4 @@ class ItemMessages:
         new = np.exp(np.maximum(fields - fields.max(axis=1, keepdims=True), -200))
         self.marginals = _KEPT * now + (1 - _KEPT) * new / new.sum(axis=1, keepdims=True)
         self._echoed = _KEPT * self._echoed + (1 - _KEPT) * now
-        return inner[0], inner[1], inside, log_z
+        return np.array([*inner, inside, log_z]) + self._reaction(now, boosts)

@@ -25,7 +25,6 @@ MAX_CLASSES = 256  # for messages
 CLAIM = 2.0  # the evidence from which there are classes; fitting gains a little on pure noise
 _MOST_COUNTED = 128  # classes, when their number is not told
 _MOST_MESSAGES = 2e8  # numbers, likewise
-_TRIAL_SWEEPS = 40
 
 
 def _by_size(labels: Array) -> tuple[Array, Array]:
@@ -180,10 +179,10 @@ def told_classes(
     if classes > MAX_CLASSES:
         return _keep_largest(climber, classes)
     passing = Passing(search, climber.totals)
-    runs = [passing.run(Spectrum(search, passing.products).labels(classes), classes)]
+    runs = [passing.run(Spectrum(search, passing.products).labels(classes), classes, firm=True)]
     if runs[0].evidence > 0 and classes > 2:
         search.load(runs[0].labels)
         climber.refine()
     if climber.best.evidence > -10:
-        runs.append(passing.run(_by_size(climber.best.labels)[0], classes))
+        runs.append(passing.run(_by_size(climber.best.labels)[0], classes, firm=True))
     return _from_beliefs(max(runs, key=lambda beliefs: beliefs.evidence))

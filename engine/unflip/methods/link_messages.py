@@ -1,4 +1,4 @@
-"""Belief propagation where links are few: a message on each, and a mean field for other pairs."""
+"""Belief propagation with a message on each listed pair, and one field for all the other pairs."""
 
 import math
 from typing import NamedTuple
@@ -6,21 +6,33 @@ from typing import NamedTuple
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.compiling import kernel, unsigned
+from unflip.compiling import inline, kernel, unsigned
 from unflip.memory import require_memory
 from unflip.methods.moves import Weights
 from unflip.methods.search import Search
+from unflip.relations.inputs import store
 
 _VISITS_PER_CALL = 2e7
+_WEAK = 0.01  # an unlisted pair that weighs less than this acts linearly
 
 
 class _Graph(NamedTuple):
     """The links and gaps of each item."""
 
     indptr: Array
+    others: Array
     back: Array  # where the same pair stands in the other item's list
     kinds: Array  # 0 for a link and 1 for a gap
     masses: Array
+
+
+class _Laws(NamedTuple):
+    """A pair makes sharing a class 1 + its *boost* times as likely."""
+
+    boosts: tuple[float, float]  # of a link and of a gap
+    rest: float  # of an unlisted pair; or if `linear`, the logarithm for any pair, listed or not
+    linear: bool
+    log_shares: Array
 
 
 @kernel
@@ -30,92 +42,124 @@ def _join_layers(indptrs: Array, indices: Array, starts: Array, graph: _Graph) -
         for x in range(graph.masses.size):
             for entry in range(indptrs[kind, x], indptrs[kind, x + 1]):
                 y, place = indices[entry], starts[kind, 0, x] + entry - indptrs[kind, x]
-                graph.back[place], graph.kinds[place] = starts[kind, 1, y], kind
+                graph.others[place], graph.kinds[place] = y, kind
+                graph.back[place] = starts[kind, 1, y]
                 starts[kind, 1, y] += 1
+
+
+@inline
+def _gather(graph: _Graph, laws: _Laws, messages: Array, x: int, belief: Array) -> float:
+    """Multiply in the messages to x, and normalise. Returns the log of the norm."""
+    first, last, log_norm = graph.indptr[x], graph.indptr[x + 1], 0.0
+    for start in range(first, max(last, first + 1), 8):  # longer products could overflow
+        for entry in range(start, min(start + 8, last)):
+            boost = laws.boosts[graph.kinds[unsigned(entry)]]
+            for c in range(belief.size):
+                belief[c] *= 1 + boost * messages[unsigned(entry), c]
+        total = 0.0
+        for c in range(belief.size):
+            total += belief[c]
+        for c in range(belief.size):
+            belief[c] = max(belief[c] * (1 / total), 1e-100)
+        log_norm += math.log(total)
+    return log_norm
+
+
+@inline
+def _send(graph: _Graph, laws: _Laws, messages: Array, x: int, work: Array, sums: Array) -> None:
+    """To each neighbour: the belief of x, without what that neighbour said."""
+    belief, out, norms = work[2], work[3], 1.0
+    for entry in range(graph.indptr[x], graph.indptr[x + 1]):
+        kind, total, same = graph.kinds[unsigned(entry)], 0.0, 0.0
+        boost, back = laws.boosts[kind], unsigned(graph.back[unsigned(entry)])
+        for c in range(belief.size):
+            out[c] = belief[c] / (1 + boost * messages[unsigned(entry), c])
+        for c in range(belief.size):
+            total, same = total + out[c], same + out[c] * messages[unsigned(entry), c]
+        for c in range(belief.size):
+            messages[back, c] = out[c] * (1 / total) + 1e-20
+        sums[kind] += (1 + boost) * same / 2
+        norms *= total
+        if not 1e-200 < norms < 1e200:
+            sums[2], norms = sums[2] + math.log(norms) / 2, 1.0
+    sums[2] += math.log(norms) / 2
 
 
 @kernel
 def _sweep(
     graph: _Graph,
-    weights: Weights,
+    laws: _Laws,
     messages: Array,
     marginals: Array,
+    effects: Array,
     work: Array,
     span: tuple[int, int],
     sums: Array,
 ) -> None:
-    """Update these items in turn. `sums` gains the inner links and gaps, and log Z."""
-    log_shares, volumes, belief, out = work[0], work[1], work[2], work[3]
-    classes, boosts = belief.size, (math.expm1(weights.link), math.expm1(weights.gap))
+    """Update these items in turn. `sums` gains the inner links and gaps, and log Z.
+
+    effects[y] is what y does to an item that it has no listed pair with, and work[0] their sum.
+    """
+    totals, field, belief, classes = work[0], work[1], work[2], work.shape[1]
     for x in range(*span):
-        mass, top, edges = graph.masses[x], -math.inf, 1.0
+        mass, top = graph.masses[x], -math.inf
         for c in range(classes):
-            volumes[c] -= mass * marginals[x, c]
-            belief[c] = log_shares[c] - weights.pair * mass * volumes[c]
-            top = max(top, belief[c])
+            totals[c] -= effects[x, c]
+            field[c] = mass * totals[c]
+        for entry in range(graph.indptr[x], 0 if laws.linear else graph.indptr[x + 1]):
+            for c in range(classes):
+                field[c] -= effects[unsigned(graph.others[unsigned(entry)]), c]
         for c in range(classes):
-            belief[c] = math.exp(max(belief[c] - top, -300.0))
-        first, last = graph.indptr[x], graph.indptr[x + 1]
-        for start in range(first, max(last, first + 1), 8):  # longer products could overflow
-            for entry in range(start, min(start + 8, last)):
-                boost = boosts[graph.kinds[unsigned(entry)]]
-                for c in range(classes):
-                    belief[c] *= 1 + boost * messages[unsigned(entry), c]
-            total = 0.0
-            for c in range(classes):
-                total += belief[c]
-            for c in range(classes):
-                belief[c] = max(belief[c] * (1 / total), 1e-100)
-            top += math.log(total)
-        for entry in range(first, last):
-            kind, total, same = graph.kinds[unsigned(entry)], 0.0, 0.0
-            for c in range(classes):
-                out[c] = belief[c] / (1 + boosts[kind] * messages[unsigned(entry), c])
-            for c in range(classes):
-                total, same = total + out[c], same + out[c] * messages[unsigned(entry), c]
-            back = unsigned(graph.back[unsigned(entry)])
-            for c in range(classes):
-                messages[back, c] = out[c] * (1 / total) + 1e-20
-            sums[kind] += (1 + boosts[kind]) * same / 2
-            edges *= total
-            if not 1e-200 < edges < 1e200:
-                top, edges = top + math.log(edges) / 2, 1.0
+            top = max(top, laws.log_shares[c] + field[c])
         for c in range(classes):
-            marginals[x, c] = belief[c]
-            volumes[c] += mass * belief[c]
-        sums[2] += top + math.log(edges) / 2
+            belief[c] = math.exp(max(laws.log_shares[c] + field[c] - top, -300.0))
+        top += _gather(graph, laws, messages, x, belief)
+        _send(graph, laws, messages, x, work, sums)
+        for c in range(classes):
+            marginals[x, c], effect = belief[c], laws.rest * mass * belief[c]
+            effects[x, c] = effect if laws.linear or effect**2 < 1e-8 else math.log1p(effect)
+            totals[c] += effects[x, c]
+            top -= belief[c] * field[c] / 2
+        sums[2] += top
 
 
 class LinkMessages:
-    exact_on_links = True
+    """With `all_pairs`, a complete relation lists its other pairs as gaps, and has no field."""
 
-    def __init__(self, search: Search, marginals: Array) -> None:
+    def __init__(self, search: Search, marginals: Array, all_pairs: bool) -> None:
         (n, classes), layers = marginals.shape, search.relation._layers
-        entries = 2 * (search.links + search.gaps)
+        layers = [*layers, store(~search.relation.to_dense())] if all_pairs else layers
+        entries = 2 * sum(layer.links for layer in layers)
         require_memory((4 * classes + 20) * entries, f"passing messages for {classes} classes")
         lists = [layer._neighbours() for layer in layers]
         indptrs = np.array([indptr for indptr, _ in lists], np.int64)
         indptr, indices = indptrs.sum(axis=0), np.concatenate([each for _, each in lists])
         starts = np.array([indptr[:-1], indptr[:-1] + layers[0]._degrees])[: len(layers), None]
         indptrs[1:] += 2 * search.links
-        masses = search.state.masses if search.state.masses.size else np.ones(n)
-        back, kinds = np.empty(entries, np.int32), np.empty(entries, np.uint8)
-        self._graph = _Graph(indptr, back, kinds, masses.astype(float))
-        _join_layers(indptrs, indices, starts.repeat(2, axis=1), self._graph)
-        senders = np.repeat(np.arange(n), np.diff(indptr))[back]
-        self.marginals, self._messages = marginals, marginals.astype(np.float32)[senders]
-        self._team, self._step = (
-            search.team,
-            int(_VISITS_PER_CALL * n / classes / (entries + n)) + 1,
+        self._by_degree, self._all_pairs = bool(search.state.masses.size), all_pairs
+        masses = search.state.masses.astype(float) if self._by_degree else np.ones(n)
+        self._graph = _Graph(
+            indptr, *np.empty((2, entries), np.int32), np.empty(entries, np.uint8), masses
         )
+        _join_layers(indptrs, indices, starts.repeat(2, axis=1), self._graph)
+        self.marginals, self._team = marginals, search.team
+        self._messages = marginals.astype(np.float32)[self._graph.others]
+        self._step = int(_VISITS_PER_CALL * n / classes / (entries + n)) + 1
 
-    def sweep(self, weights: Weights, log_shares: Array) -> tuple[float, float, float, float]:
-        """Returns the links, gaps and pairs that are expected inside classes, and log Z."""
+    def sweep(self, weights: Weights, log_shares: Array) -> Array:
+        """The links, gaps and pairs that are expected inside classes, and log Z."""
         masses, marginals, sums = self._graph.masses, self.marginals, np.zeros(3)
-        work = np.array([log_shares, *[masses @ marginals] * 3])
+        linear = self._all_pairs or self._by_degree or abs(weights.pair) < _WEAK
+        shift = weights.pair if self._all_pairs or not linear else 0.0
+        rest = shift - weights.pair if linear else math.expm1(-weights.pair)
+        effects = rest * masses[:, None] * marginals if linear else np.log1p(rest * marginals)
+        boosts = math.expm1(weights.link - shift), math.expm1(weights.gap - shift)
+        laws, work = _Laws(boosts, rest, linear, log_shares), np.tile(effects.sum(axis=0), (4, 1))
         for start in range(0, masses.size, self._step):
             self._team.check()
             span = start, min(start + self._step, masses.size)
-            _sweep(self._graph, weights, self._messages, marginals, work, span, sums)
-        inside = (work[1] @ work[1] - masses**2 @ np.einsum("ij,ij->i", marginals, marginals)) / 2
-        return sums[0], sums[1], inside, sums[2] + weights.pair * inside
+            _sweep(self._graph, laws, self._messages, marginals, effects, work, span, sums)
+        if self._all_pairs:
+            return np.array([sums[0], 0, sums[0] + sums[1], sums[2]])
+        volumes, own = masses @ marginals, masses**2 @ np.einsum("ij,ij->i", marginals, marginals)
+        return np.array([sums[0], sums[1], (volumes @ volumes - own) / 2, sums[2]])

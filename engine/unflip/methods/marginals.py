@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from unflip.arrays import Array
-from unflip.methods.item_messages import ItemMessages
+from unflip.methods.item_messages import ItemMessages, softness
 from unflip.methods.link_messages import LinkMessages
 from unflip.methods.moves import Weights
 from unflip.methods.posterior import Totals, fit_rates, fit_state
@@ -17,6 +17,9 @@ from unflip.relations.products import Product
 
 _FEW_LINKS = 48  # for each item, on average
 _FEW_PAIRS = 0.12  # the share that are linked
+_TINY = 5e5  # n²·k, up to which every pair has its messages
+_LEAST_SIGNAL = 1.3
+_STEADYING = 60  # items that each class is taken to have, beside its own
 _MOST_SWEEPS = 150
 _SETTLED = 3e-4  # the mean change of an item's marginals in a sweep
 _DOUBT = 0.2  # in the labels that a run starts from
@@ -29,20 +32,6 @@ class Beliefs(NamedTuple):
     @property
     def labels(self) -> Array:
         return self.marginals.argmax(axis=1)
-
-
-def _independent(totals: Totals, weights: Weights, same: float, exact: tuple[bool, bool]) -> Array:
-    """What `sweep` returns if nothing is known of any item, and two share a class with chance
-    `same`. The listed pairs, and the others, are each taken exactly or by their mean field."""
-    counts = np.array([totals.links, totals.gaps, totals.pairs - totals.links - totals.gaps])
-    logs = np.array([weights.link, weights.gap, 0]) - weights.pair * exact[1]
-    boosts = np.expm1(logs) * same
-    inner = counts * ((same + boosts) / (1 + boosts) if exact[0] else same)
-    log_z = counts @ (np.log1p(boosts) if exact[0] else logs * same)
-    if exact[1]:
-        return np.array([inner[0], inner[1], inner.sum(), log_z])
-    inside = totals.pairs * same
-    return np.array([inner[0], inner[1], inside, log_z - weights.pair * inside])
 
 
 def _log_shares_prior(sizes: Array, n: int) -> float:
@@ -63,46 +52,47 @@ class Passing:
     def products(self) -> list[Product]:
         return [Product(layer) for layer in self.search.relation._layers]
 
-    def _reaction(self, marginals: Array, weights: Weights) -> tuple[Array, float]:
-        """What the mean fields leave out of a sweep's figures, and how soft the marginals are."""
-        shares = marginals.mean(axis=0)
-        covariance = np.diag(shares) - marginals.T @ marginals / len(marginals)
-        softness = (covariance**2).sum() / (
-            ((np.diag(shares) - np.outer(shares, shares)) ** 2).sum() + 1e-12
-        )
-        if self.totals.squares:
-            return np.zeros(4), softness
-        whole, part = (
-            _independent(self.totals, weights, shares @ shares, exact)
-            for exact in ((True, True), (self.on_links, False))
-        )
-        return softness * (whole - part), softness
+    def _passer(self, marginals: Array) -> LinkMessages | ItemMessages:
+        n, classes = marginals.shape
+        tiny = n * n * classes <= _TINY and not self.totals.squares
+        if tiny or self.on_links:
+            return LinkMessages(self.search, marginals, tiny and bool(self.totals.complete))
+        return ItemMessages(self.search, marginals, self.products)
 
-    def run(self, labels: Array, classes: int, sweeps: int = _MOST_SWEEPS) -> Beliefs:
-        """From these labels, of which any from `classes` on say nothing."""
+    def _weakest(self, classes: int) -> Weights:
+        """The weights of equal classes that can just be detected."""
+        totals, search = self.totals, self.search
+        rate = search.links / max(search.seen, 1)
+        excess = math.sqrt(_LEAST_SIGNAL * search.n / max(2 * search.links, 1) * (1 - rate))
+        inner = min(search.links * (1 + (classes - 1) * excess) / classes, 0.9 * search.links)
+        inner = min(inner, 0.9 * search.seen / classes)
+        gaps = (search.seen / classes - inner) * (1 - totals.complete)
+        return fit_rates(totals, inner, gaps, totals.pairs / classes)[1]
+
+    def run(self, labels: Array, classes: int, firm: bool = False) -> Beliefs:
+        """From these labels, of which any from `classes` on say nothing.
+
+        If `firm`, the classes are known to be there, so the rates do not fade to say nothing.
+        """
         search, n = self.search, self.search.n
         search.load(np.where(labels < classes, labels, classes + np.arange(n)))
-        weights = fit_state(search.state, self.totals)[1]
+        weights, weakest = fit_state(search.state, self.totals)[1], self._weakest(classes)
         start = np.vstack([np.eye(classes) * (1 - _DOUBT), np.zeros(classes)])
         start += (1 - start.sum(axis=1, keepdims=True)) / classes
-        start = start[np.minimum(labels, classes)]
-        passer = (
-            LinkMessages(search, start)
-            if self.on_links
-            else ItemMessages(search, start, self.products)
-        )
-        for _ in range(sweeps):
-            before = passer.marginals.copy()
-            log_shares = np.log((before.sum(axis=0) + 2) / (n + 2 * classes))
-            figures = passer.sweep(weights, log_shares)
-            reaction, softness = self._reaction(passer.marginals, weights)
-            links, gaps, inside, log_z = (figures + reaction).tolist()
+        passer, soft = self._passer(start[np.minimum(labels, classes)]), 1.0
+        for _ in range(_MOST_SWEEPS):
+            weights = weakest if firm and weights.link < weakest.link else weights
+            # Soft marginals say little of the shares, which would drift until one class held all.
+            before, steady = passer.marginals.copy(), 2 + _STEADYING * soft
+            log_shares = np.log((before.sum(axis=0) + steady) / (n + steady * classes))
+            links, gaps, inside, log_z = passer.sweep(weights, log_shares).tolist()
             links, gaps = min(max(links, 0.0), search.links), min(max(gaps, 0.0), search.gaps)
             log_z -= weights.link * links + weights.gap * gaps - weights.pair * inside
             gain, weights = fit_rates(self.totals, float(links), float(gaps), inside)
+            soft = softness(passer.marginals[:: 1 + n // 2000])
             if abs(passer.marginals - before).sum() < _SETTLED * n:
                 break
         sizes = passer.marginals.sum(axis=0)
         log_z += sizes @ (np.log(np.maximum(sizes, 1e-9) / n) - log_shares)
-        orders = (1 - min(softness, 1)) * math.lgamma((sizes > 0.5).sum() + 1)
+        orders = (1 - math.sqrt(soft)) * math.lgamma((sizes > 0.5).sum() + 1)
         return Beliefs(passer.marginals, gain + log_z + _log_shares_prior(sizes, n) + orders)

@@ -17,7 +17,7 @@ from unflip.methods.cuts import check_told
 from unflip.methods.hints import Found, Hints
 from unflip.methods.own import OwnMethod, name_for
 from unflip.methods.versions import version_of
-from unflip.model.settings import Setting
+from unflip.model.settings import Noise, Setting
 from unflip.relations.relation import Relation
 
 
@@ -35,6 +35,7 @@ class Method:
     slowness: float = 1.0  # its time over a cut rule's, very roughly
     rare: str = ""  # the estimator of rare errors that is shown to be sound for it
     stars: int = 3  # the items that importance sampling must tilt to make it fail
+    solver: Callable[[Any, Noise], Any] | None = None  # from a search's `work`; see `solvers`
     most_classes: float = math.inf  # that it can be told
 
     @property
@@ -50,6 +51,14 @@ class Method:
         if "p" in self.told or ("noise" in self.told and setting.noise.p is not None):
             check_told(self.name, setting.n, setting.p, setting.epsilon if self.cuts else None)
         self.check_classes(setting.max_classes)
+        self.check_seen(setting.noise.seen == 1)
+
+    def check_seen(self, complete: bool) -> None:
+        if self.cuts and not complete:
+            raise ValueError(
+                f"{self.name} would take every unseen pair for a non-link, so it needs all pairs "
+                "to be seen: use likelihood, belief or editing"
+            )
 
     def check_classes(self, classes: int) -> None:
         if classes > self.most_classes:
@@ -99,6 +108,18 @@ def _genie(relation: Relation, hints: Hints) -> Array:
     return genie(relation, hints.truth, hints.noise, hints.seed, hints.team)
 
 
+def _genie_solver(work: Any, noise: Noise) -> Any:
+    from unflip.methods.yardsticks import Genie
+
+    return Genie(*work, noise.vote_weights)
+
+
+def _likelihood_solver(work: Any, noise: Noise) -> Any:
+    from unflip.methods.climbing import FirstClimb
+
+    return FirstClimb(*work)
+
+
 def _pivot(relation: Relation, hints: Hints) -> Array:
     from unflip.methods.yardsticks import pivot
 
@@ -123,12 +144,19 @@ METHODS = {
     for method in (
         Method("bernstein", "1", told=("p", "epsilon"), rare="importance"),
         Method("thesis", "1", told=("p", "epsilon"), rare="splitting"),
-        Method("likelihood", "2", _likelihood, takes=("classes",), **_ONE_STAR),
+        Method(
+            "likelihood",
+            "2",
+            _likelihood,
+            takes=("classes",),
+            solver=_likelihood_solver,
+            **_ONE_STAR,
+        ),
         Method(
             "belief", "1", _likelihood, told=("classes",), slowness=10, stars=1, most_classes=256
         ),
         Method("editing", "2", _editing, slowness=1000),
-        Method("genie", "1", _genie, told=("noise", "truth"), **_ONE_STAR),
+        Method("genie", "1", _genie, told=("noise", "truth"), solver=_genie_solver, **_ONE_STAR),
         Method("pivot", "1", _pivot, slowness=10),
         *(
             Method(

@@ -1,52 +1,81 @@
 """`genie` and `pivot`: the floor that a method can hope for, and the simplest rule there is."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.compiling import kernel
+from unflip.compiling import implements, inline, kernel, unsigned
 from unflip.intrinsics import stack_words
-from unflip.methods.moves import TOP, State
+from unflip.methods.moves import TOP, State, open_state, place_items
 from unflip.methods.search import Search
+from unflip.methods.solvers import solve, solve_one
+from unflip.model.partitions import number_in_order, renumber
 from unflip.model.settings import TIED, Noise
 from unflip.model.streams import TIES, draw_below, open_stream
 from unflip.relations.relation import Relation
-from unflip.relations.votes import Votes, clear_votes, count_votes, move_vote
+from unflip.relations.votes import (
+    Votes,
+    clear_votes,
+    count_votes,
+    move_vote,
+    open_votes,
+    votes_for,
+    wipe_votes,
+)
 from unflip.team import Team
 
 
-@kernel
-def _place_by_votes(
-    votes: Votes, state: State, link: float, pair: float, smallest: int, out: Array
-) -> None:
-    stream = open_stream(stack_words(4), state.key, 0, TIES)
-    top = state.counters[TOP]
+class Genie(NamedTuple):
+    votes: Votes
+    state: State
+    weights: tuple[float, float, float]  # see `Noise.vote_weights`
+
+
+@inline
+def _vote(genie: Genie, label: int, own: int) -> float:
+    (link, pair, gap), state = genie.weights, genie.state
+    vote = link * votes_for(genie.votes, label) + gap * votes_for(state.gaps, label)
+    return vote - pair * (state.sizes[unsigned(label)] - (label == own))
+
+
+@implements(solve, Genie)
+def _place_by_votes(genie: Genie, truth: Array, out: Array) -> bool:
+    votes, state, (link, pair, _) = genie
+    open_state(votes, state)
+    number_in_order(truth, state.scratch[0], out)
+    place_items(votes, state, out)
+    stream, top = open_stream(stack_words(4), state.key, 0, TIES), state.counters[TOP]
+    smallest = out.size
+    for label in range(1, top):
+        smallest = min(smallest, state.sizes[label])
     for x in range(out.size):
         own, count = state.labels[x], count_votes(votes, state.labels, top, x)
+        gaps = count_votes(state.gaps, state.labels, top, x)
         # Only linked classes can win, unless they do no better than the smallest with no link.
-        best, tied = pair * (1 - smallest), True
+        best, tied, choice = pair * (1 - smallest), True, 0
         for index in range(count if link > 0 else 0):
             label = votes.listed[index]
-            vote = link * votes.links[label] - pair * (state.sizes[label] - (label == own))
-            if vote > best + TIED or (vote > best - TIED and label != out[x]):
-                best, tied, out[x] = vote, vote < best + TIED, label
+            vote = _vote(genie, label, own)
+            if vote > best + TIED or (vote > best - TIED and label != choice):
+                best, tied, choice = vote, vote < best + TIED, label
         best, ties = -math.inf, 0
         for label in range(1, top if tied else 0):
-            vote = link * votes.links[label] - pair * (state.sizes[label] - (label == own))
+            vote = _vote(genie, label, own)
             if vote > best - TIED:
                 best, ties = vote, 1 if vote > best + TIED else ties + 1
-                out[x] = label if draw_below(stream, ties) == 0 else out[x]
-        for index in range(count):
-            votes.links[votes.listed[index]] = 0
+                choice = label if draw_below(stream, ties) == 0 else choice
+        out[x] = choice - 1
+        wipe_votes(votes, count)
+        wipe_votes(state.gaps, gaps)
+    return True
 
 
 def genie(relation: Relation, truth: Array, noise: Noise, seed: object, team: Team) -> Array:
     """Each item's most likely class, given every other item's true one. Ties split evenly."""
-    search = Search(relation, seed, team)
-    search.load(truth)
-    labels = np.zeros(relation.n, np.int32)
-    _place_by_votes(*search.work, *noise.vote_weights, int(search.partition().sizes.min()), labels)
+    search, labels = Search(relation, seed, team), np.empty(relation.n, np.int32)
+    solve_one(Genie(*search.work, noise.vote_weights), renumber(truth), labels)
     return labels
 
 
@@ -54,6 +83,7 @@ def genie(relation: Relation, truth: Array, noise: Noise, seed: object, team: Te
 def _follow_pivots(votes: Votes, pivots: Array, out: Array) -> None:
     """Pivoting, seen from the item: it joins the first pivot that it links to, or becomes one."""
     top = 1
+    open_votes(votes)
     clear_votes(votes, top)
     for x in range(out.size):
         out[x] = top

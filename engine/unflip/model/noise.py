@@ -17,6 +17,7 @@ from unflip.model.settings import Setting
 from unflip.model.streams import NOISE, Stream, draw_unit, draw_word, open_stream
 
 Sink = Any
+Law = Any
 _ONE = 1 << 62
 
 
@@ -44,18 +45,33 @@ def _rate(p: float) -> Rate:
     return Rate(-math.inf if p <= 1e-300 else 1 / math.log1p(-p) if p < 1 else 0.0, int(p * _ONE))
 
 
-def noise_law(setting: Setting) -> NoiseLaw:
-    n, (inside, across) = setting.n, setting.noise.flip_rates
+class SeenLaw(NamedTuple):
+    """How the links, or the gaps, are drawn where not every pair is seen. Both take the same
+    random numbers, so no pair is in both."""
+
+    key: Array
+    skipping: bool
+    blocks: bool  # always False
+    gaps: bool
+    seen: Rate
+    inside: Rate  # of links, among the pairs that are seen
+    across: Rate
+    masks: Array
+
+
+def noise_law(setting: Setting) -> NoiseLaw | SeenLaw:
+    n, noise, (inside, across) = setting.n, setting.noise, setting.noise.flip_rates
     skipping = setting.flip_share <= max(1 / 32, min(2 / n, 0.1))
     two_rates = inside != across
-    classes, listing = setting.max_classes * two_rates, two_rates and skipping
-    return NoiseLaw(
-        *(instance_key(setting), skipping, setting.noise.blocks, two_rates),
-        *(_rate(inside), _rate(across)),
-        starts=np.empty((2, classes + 1), np.int32),
-        members=np.empty(n * listing, np.int32),
-        masks=np.empty((0 if skipping else classes, n // 64 + 1), np.int64),
-    )
+    classes, listing = setting.max_classes * (two_rates or noise.seen < 1), two_rates and skipping
+    key, masks = instance_key(setting), np.empty((classes * (not skipping), n // 64 + 1), np.int64)
+    if noise.seen < 1:
+        p_in = 1 - noise.p_out if noise.is_symmetric else noise.p_in
+        return SeenLaw(
+            key, skipping, False, False, *map(_rate, (noise.seen, p_in, noise.p_out)), masks
+        )
+    scratch = np.empty((2, classes + 1), np.int32), np.empty(n * listing, np.int32), masks
+    return NoiseLaw(key, skipping, noise.blocks, two_rates, _rate(inside), _rate(across), *scratch)
 
 
 def most_flips(setting: Setting) -> int:
@@ -115,8 +131,35 @@ def draw_flip_word(stream: Stream, count: int, digits: int, others: int, mask: i
     return word
 
 
+@generic
+def _keep_word(law: Law, stream: Stream, count: int, word: int) -> int:
+    """What is stored of this many pairs, given which of them the rates chose."""
+    raise NotImplementedError
+
+
+@generic
+def _keep_pair(law: Law, stream: Stream, labels: Array, x: int, y: int) -> bool:
+    """Whether to store a pair that skipping has reached."""
+    raise NotImplementedError
+
+
+implements(_keep_word, NoiseLaw)(lambda law, stream, count, word: word)
+implements(_keep_pair, NoiseLaw)(lambda law, stream, labels, x, y: True)
+
+
+@implements(_keep_word, SeenLaw)
+def _keep_seen(law: SeenLaw, stream: Stream, count: int, word: int) -> int:
+    return draw_flip_word(stream, count, law.seen.digits, 0, 0) & (~word if law.gaps else word)
+
+
+@implements(_keep_pair, SeenLaw)
+def _keep_kind(law: SeenLaw, stream: Stream, labels: Array, x: int, y: int) -> bool:
+    rate = law.inside if labels[unsigned(x)] == labels[unsigned(y)] else law.across
+    return (signed(draw_word(stream) >> unsigned(2)) < rate.digits) != law.gaps
+
+
 @inline
-def _draw_words(stream: Stream, law: NoiseLaw, labels: Array, sink: Sink, two_rates: bool) -> int:
+def _draw_words(stream: Stream, law: Law, labels: Array, sink: Sink, two_rates: bool) -> int:
     count, masks, across, inside = 0, law.masks, law.across.digits, law.inside.digits
     for label in range(len(masks)):
         for index in range(masks.shape[1]):
@@ -125,7 +168,7 @@ def _draw_words(stream: Stream, law: NoiseLaw, labels: Array, sink: Sink, two_ra
         for first in range(0, x, 64):
             mask = masks[unsigned(labels[x]), unsigned(first >> 6)] if two_rates else 0
             word = draw_flip_word(stream, x - first, across, inside, mask)
-            count = put_word(sink, count, x, first, word)
+            count = put_word(sink, count, x, first, _keep_word(law, stream, x - first, word))
         if two_rates:
             masks[labels[x], x >> 6] |= 1 << (x & 63)
     return count
@@ -139,13 +182,15 @@ def draw_skip(stream: Stream, scale: float) -> int:
 
 
 @inline
-def _skip_at_one_rate(stream: Stream, scale: float, n: int, sink: Sink) -> int:
-    count, index = 0, draw_skip(stream, scale)
+def _skip_at_one_rate(stream: Stream, law: Law, scale: float, labels: Array, sink: Sink) -> int:
+    n, count, index = labels.size, 0, draw_skip(stream, scale)
     while index < n * (n - 1) // 2:
         x = int(0.5 + math.sqrt(2.0 * index + 0.25))
         x -= x * (x - 1) // 2 > index  # the root can round either way
         x += x * (x + 1) // 2 <= index
-        count = put_pair(sink, count, x, index - x * (x - 1) // 2)
+        y = index - x * (x - 1) // 2
+        if _keep_pair(law, stream, labels, x, y):
+            count = put_pair(sink, count, x, y)
         index += 1 + draw_skip(stream, scale)
     return count
 
@@ -175,21 +220,37 @@ def _skip_at_two_rates(stream: Stream, law: NoiseLaw, labels: Array, sink: Sink)
     return count
 
 
-@kernel
-def draw_noise(law: NoiseLaw, trial: int, labels: Array, sink: Sink) -> int:
-    """Give the sink a trial's flips (x, y), with y < x, in order."""
-    stream = open_stream(stack_words(4), law.key, trial, NOISE)
+@generic
+def _draw_by(law: Law, stream: Stream, labels: Array, sink: Sink) -> int:
+    raise NotImplementedError
+
+
+@implements(_draw_by, NoiseLaw)
+def _draw_flips(law: NoiseLaw, stream: Stream, labels: Array, sink: Sink) -> int:
     if law.two_rates:
         if law.skipping:
             return _skip_at_two_rates(stream, law, labels, sink)
         return _draw_words(stream, law, labels, sink, True)
     if law.skipping:
-        return _skip_at_one_rate(stream, law.across.skip_scale, labels.size, sink)
+        return _skip_at_one_rate(stream, law, law.across.skip_scale, labels, sink)
     return _draw_words(stream, law, labels, sink, False)
 
 
+@implements(_draw_by, SeenLaw)
+def _draw_seen(law: SeenLaw, stream: Stream, labels: Array, sink: Sink) -> int:
+    if law.skipping:
+        return _skip_at_one_rate(stream, law, law.seen.skip_scale, labels, sink)
+    return _draw_words(stream, law, labels, sink, True)
+
+
+@kernel
+def draw_noise(law: Law, trial: int, labels: Array, sink: Sink) -> int:
+    """Give the sink a trial's flips (x, y), with y < x, in order."""
+    return _draw_by(law, open_stream(stack_words(4), law.key, trial, NOISE), labels, sink)
+
+
 @inline
-def draw_flips(law: NoiseLaw, trial: int, labels: Array, pairs: Array) -> int:
+def draw_flips(law: Law, trial: int, labels: Array, pairs: Array) -> int:
     """List a trial's flips, and return how many there are."""
     return draw_noise(law, trial, labels, PairSink(pairs))
 

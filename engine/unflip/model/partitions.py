@@ -100,8 +100,11 @@ def class_members(labels: Array, classes: int) -> tuple[Array, Array]:
 
 
 @kernel
-def _number_in_order(labels: Array, numbers: Array, result: Array) -> None:
+def number_in_order(labels: Array, numbers: Array, result: Array) -> None:
+    """`numbers` is scratch, with room for every label."""
     classes = 0
+    for label in labels:
+        numbers[label] = -1
     for item in range(labels.size):
         if numbers[labels[item]] < 0:
             numbers[labels[item]] = classes
@@ -114,5 +117,5 @@ def renumber(labels: Array) -> Array:
     if labels.dtype.kind not in "iu" or labels.min() < 0 or labels.max() > 2 * labels.size:
         labels = np.unique(labels, return_inverse=True)[1]
     result = labels.astype(np.int32)
-    _number_in_order(result, np.full(int(result.max()) + 1, -1, np.int32), result)
+    number_in_order(result, np.empty(int(result.max()) + 1, np.int64), result)
     return result

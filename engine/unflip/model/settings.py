@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypedDict
 
@@ -34,6 +34,7 @@ class Model(TypedDict, total=False):
     classes: Any
     p_in: Any
     p_out: Any
+    seen: Any
     t: Any
     seed: int
 
@@ -66,36 +67,43 @@ class Noise:
     @property
     def blocks(self) -> bool:
         """Whether flips are counted from the classes. If those are mostly empty, they are links."""
-        return self.is_symmetric or self.p_in >= 0.5
+        return self.seen == 1 and (self.is_symmetric or self.p_in >= 0.5)
 
     @property
     def flip_rates(self) -> tuple[float, float]:
-        """Inside a class, and across."""
+        """Inside a class, and across. Where pairs go unseen, these are for all that are stored."""
+        if self.seen < 1:
+            return self.seen, self.seen
         return self.missed if self.blocks else self.p_in, self.p_out
 
     @cached_property
-    def vote_weights(self) -> tuple[float, float]:
-        """An item's log likelihood for a class is, up to scale, link·(its links) - pair·(size)."""
+    def vote_weights(self) -> tuple[float, float, float]:
+        """An item's log likelihood for a class is, up to scale, link·(its links) - pair·(size) +
+        gap·(its seen non-links). Only one of the last two is used: `gap` if pairs go unseen."""
         if self.p_in == self.p_out:
-            return 0.0, 0.0
-        if self.is_symmetric:
-            return (1.0, 0.5) if self.p_in > self.p_out else (-1.0, -0.5)
-        inside, across, missed, right = (
-            math.log(max(rate, _NEVER))
-            for rate in (self.p_in, self.p_out, self.missed, 1 - self.p_out)
+            return 0.0, 0.0, 0.0
+        sign, pair = math.copysign(1, self.p_in - self.p_out), 0.5
+        if not self.is_symmetric:
+            inside, across, missed, right = (
+                math.log(max(rate, _NEVER))
+                for rate in (self.p_in, self.p_out, self.missed, 1 - self.p_out)
+            )
+            pair = (right - missed) / (inside - across + right - missed or 1)
+        return (
+            (sign, sign * pair, 0.0) if self.seen == 1 else (sign * (1 - pair), 0.0, -sign * pair)
         )
-        link = inside - across + right - missed
-        return math.copysign(1, link), (right - missed) / (abs(link) or 1)
 
     @property
     def key(self) -> object:
         """What instances depend on."""
-        return self.p_out if self.is_symmetric else (self.p_in, self.p_out)
+        rates = self.p_out if self.is_symmetric else (self.p_in, self.p_out)
+        return rates if self.seen == 1 else (rates, "seen", self.seen)
 
     def __str__(self) -> str:
+        seen = f", seen = {self.seen:g}" if self.seen < 1 else ""
         if self.p is not None:
-            return f"p = {self.p:g}"
-        return f"p_in = {self.p_in:g}, p_out = {self.p_out:g}"
+            return f"p = {self.p:g}{seen}"
+        return f"p_in = {self.p_in:g}, p_out = {self.p_out:g}{seen}"
 
 
 class Formulas(NamedTuple):
@@ -205,6 +213,7 @@ def make_setting(
     classes: Any = None,
     p_in: Any = None,
     p_out: Any = None,
+    seen: Any = None,
     t: Any = None,
     seed: Any = 0,
 ) -> Setting:
@@ -213,11 +222,13 @@ def make_setting(
     if t is not None:
         if not isinstance(t, numbers.Real) or not math.isfinite(t):
             raise ValueError(f"t must be a number, not {t!r}")
-        if not any(uses(formula, "t") for formula in (p, p_in, p_out, classes)):
+        if not any(uses(formula, "t") for formula in (p, p_in, p_out, seen, classes)):
             raise ValueError("t is given, but no formula uses it")
         t = float(t)
     p = DEFAULT_P if p is None and p_in is None and p_out is None else p
     noise, shares = make_noise(n, p, p_in, p_out, t), _make_shares(n, t, sizes, classes)
+    if seen is not None:
+        noise = replace(noise, seen=probability("seen", seen, n, t))
     if epsilon is not None:
         epsilon = positive_number("epsilon", epsilon)
     if shares:
@@ -232,5 +243,5 @@ def make_setting(
         epsilon = DEFAULT_EPSILON if epsilon is None else epsilon
         check_two_classes_fit(n, epsilon)
     varying = classes if uses(classes, "n") or uses(classes, "t") else None
-    formulas = Formulas(*map(_as_written, (p, p_in, p_out, None, varying)))
+    formulas = Formulas(*map(_as_written, (p, p_in, p_out, seen, varying)))
     return Setting(n, noise, epsilon, shares, whole_number("seed", seed, 0, 2**128), formulas, t)

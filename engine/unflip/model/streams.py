@@ -19,10 +19,19 @@ PARTITION, NOISE, TIES, SEARCH, MOVES, STARS = range(6)
 Stream = Any
 
 
+def _digest(parts: object) -> bytes:
+    return hashlib.blake2b(repr(parts).encode(), digest_size=24).digest()
+
+
 def stream_key(*parts: object) -> Array:
     """Three words that stand for these values."""
-    digest = hashlib.blake2b(repr(parts).encode(), digest_size=24).digest()
-    return np.frombuffer(digest, "<u8").astype(np.uint64)
+    return np.frombuffer(_digest(parts), "<u8").astype(np.uint64)
+
+
+def stream_keys(seed: int, trials: range) -> Array:
+    """stream_key((seed, trial)), as a row for each trial."""
+    digests = b"".join([_digest(((seed, trial),)) for trial in trials])
+    return np.frombuffer(digests, "<u8").astype(np.uint64).reshape(-1, 3)
 
 
 @inline

@@ -164,7 +164,16 @@ def store(value: Any, storage: str = "auto") -> Relation:
         value = _from_dense(np.asarray(value))
     if storage in ("auto", value.storage):
         return value
+    if value._gaps is not None:
+        return with_gaps(value._with_gaps(None), value._gaps, storage)
     if storage == "dense":
         return PackedRelation(value.n, value._packed())
     indptr, indices = value._neighbours()
     return _from_links(indptr, indices, storage)
+
+
+def with_gaps(links: Relation, gaps: Relation, storage: str) -> Relation:
+    """The relation in which only these pairs were seen. Both parts share one storage."""
+    if storage == "auto":
+        storage = max(links, gaps, key=lambda part: part.links).storage
+    return store(links, storage)._with_gaps(store(gaps, storage))

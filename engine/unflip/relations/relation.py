@@ -1,5 +1,6 @@
 """A relation as users and methods see it, in either storage."""
 
+import copy
 from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import Any
@@ -22,9 +23,10 @@ from unflip.relations.blocks import (
     toggled_entries,
 )
 from unflip.relations.packed import bit_word, empty_bits, packed_bytes, toggle_bit, toggle_classes
-from unflip.relations.packed_rows import packed_rows, packed_rows_bytes
+from unflip.relations.packed_rows import packed_rows
 from unflip.relations.rows import Rows
 from unflip.relations.scoring import require_square
+from unflip.relations.summed_rows import summed_rows
 from unflip.relations.votes import Votes, block_votes, packed_votes
 
 _HUB_SECONDS = 10
@@ -50,8 +52,24 @@ class Relation(ABC):
     def links(self) -> int:
         """The number of linked pairs of different items."""
 
+    @property
+    def seen(self) -> "Relation":
+        """The pairs that were seen, linked or not, as a relation. It has every pair by default."""
+        from unflip.relations.inputs import from_pairs
+
+        n, nothing = self.n, np.zeros(self.n + 1, np.int32)
+        if self._gaps is None:
+            return BlockRelation(Blocks(nothing[1:], np.full(1, n, np.int32), nothing, nothing[:0]))
+        if self.storage == "dense":
+            return PackedRelation(n, self._packed() | self._gaps._packed())
+        return from_pairs(n, np.hstack([self._pairs(), self._gaps._pairs()]).T, self.storage)
+
+    def to_masked(self) -> np.ma.MaskedArray:
+        """`to_dense()`, with the pairs that were not seen masked."""
+        return np.ma.masked_array(self.to_dense(), ~self.seen.to_dense())
+
     def to_dense(self) -> Array:
-        """An n × n bool array."""
+        """An n × n bool array. A pair that was not seen is no link."""
         require_square(self.n, 1, "the relation")
         bits = self._packed()[: self.n].view(np.uint8)
         dense = np.unpackbits(bits, axis=1, count=self.n, bitorder="little").view(bool)
@@ -70,7 +88,14 @@ class Relation(ABC):
         return self.to_dense().astype(dtype or bool, copy=False)
 
     def __repr__(self) -> str:
-        return f"<Relation of {self.n:,} items and {self.links:,} links>"
+        seen = "" if self._gaps is None else f" among {self.links + self._gaps.links:,} seen pairs"
+        return f"<Relation of {self.n:,} items and {self.links:,} links{seen}>"
+
+    def _with_gaps(self, gaps: "Relation | None") -> "Relation":
+        """The same links, where the only other pairs that were seen are these, or else all."""
+        twin, pairs = copy.copy(self), self.n * (self.n - 1) // 2
+        twin._gaps = gaps if gaps and self.links + gaps.links < pairs else None
+        return twin
 
     def _pairs(self, keep_unlinked: bool = False, bytes_each: int = 24) -> tuple[Array, Array]:
         """Each link once, as x < y; with (x, x) for the items that have none, if asked."""
@@ -179,15 +204,23 @@ class PackedRelation(Relation):
         return self._rows_against(np.zeros(self.n, np.int32), threads)
 
     def _rows_against(self, reference: Array, threads: int = 1) -> list[Rows]:
-        require_memory(packed_rows_bytes(self.n, threads), f"scoring {self.n:,} items")
-        return packed_rows(self._bits, reference, np.bincount(reference).astype(np.int32), threads)
+        need = costs.packed_scoring_bytes(self.n, self._density, threads)
+        require_memory(need, f"scoring {self.n:,} items")
+        work = self._bits, reference, np.bincount(reference).astype(np.int32), threads
+        if costs.sums_rows(self.n, self._density):
+            return summed_rows(*work, blocks=False)
+        return packed_rows(*work)
+
+    @property
+    def _density(self) -> float:
+        return 2 * self.links / self.n**2
 
     def _votes(self) -> Votes:
         return packed_votes(self._bits, self.n)
 
     @property
     def _seconds(self) -> float:
-        return costs.packed_seconds(self.n)
+        return costs.packed_seconds(self.n, self._density)
 
 
 class BlockRelation(Relation):

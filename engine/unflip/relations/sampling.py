@@ -8,23 +8,25 @@ import numpy as np
 from unflip.arrays import Array
 from unflip.checks import whole_number
 from unflip.compiling import generic, implements, kernel
-from unflip.model.noise import NoiseLaw, draw_flips, most_flips, noise_law
+from unflip.model.noise import NoiseLaw, SeenLaw, draw_flips, most_flips, noise_law
 from unflip.model.partitions import PartitionLaw, draw_partition, partition_law
 from unflip.model.settings import Model, Noise, Setting, make_setting
 from unflip.relations.block_rows import block_rows
 from unflip.relations.blocks import Blocks, index_pairs
-from unflip.relations.costs import choose_storage
+from unflip.relations.costs import choose_storage, summed_share, sums_rows
 from unflip.relations.packed import draw_packed_noise, empty_bits, toggle_classes
 from unflip.relations.packed_rows import packed_rows
 from unflip.relations.relation import BlockRelation, PackedRelation, Relation
 from unflip.relations.rows import Rows
+from unflip.relations.summed_rows import summed_rows
+from unflip.relations.votes import Votes, block_votes, packed_votes
 
 
 class PackedDraw(NamedTuple):
     """Where instances are drawn, as packed bits."""
 
     partitions: PartitionLaw
-    noise: NoiseLaw
+    noise: NoiseLaw | SeenLaw
     labels: Array
     sizes: Array
     bits: Array
@@ -35,7 +37,7 @@ class BlockDraw(NamedTuple):
     """Where instances are drawn, as blocks + flips."""
 
     partitions: PartitionLaw
-    noise: NoiseLaw
+    noise: NoiseLaw | SeenLaw
     labels: Array
     sizes: Array
     pairs: Array
@@ -84,11 +86,27 @@ def empty_draw(setting: Setting, storage: str, shuffled: bool = True, spare: int
     return PackedDraw(*common, bits, np.empty((sizes.size, bits.shape[1]), np.uint32))
 
 
-def draw_rows(draw: Draw, threads: int) -> list[Rows]:
+def draw_rows(setting: Setting, draw: Draw, threads: int) -> list[Rows]:
     """Rows over whatever instance `draw` holds, with its true classes as their reference."""
     if isinstance(draw, PackedDraw):
+        if sums_rows(setting.n, summed_share(setting)):
+            return summed_rows(draw.bits, draw.labels, draw.sizes, threads, setting.noise.blocks)
         return packed_rows(draw.bits, draw.labels, draw.sizes, threads)
     return block_rows(Blocks(draw.labels, draw.sizes, draw.indptr, draw.indices), threads)
+
+
+def _draw_blocks_view(draw: BlockDraw) -> Blocks:
+    n = draw.labels.size
+    if draw.noise.blocks:
+        return Blocks(draw.labels, draw.sizes, draw.indptr, draw.indices)
+    return Blocks(np.arange(n, dtype=np.int32), np.ones(n, np.int32), draw.indptr, draw.indices)
+
+
+def draw_votes(draw: Draw) -> Votes:
+    """Votes over whatever instance `draw` holds."""
+    if isinstance(draw, PackedDraw):
+        return packed_votes(draw.bits, draw.labels.size)
+    return block_votes(_draw_blocks_view(draw))
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,15 +133,25 @@ class Instance:
         return self.labels.size
 
 
-def drawn_relation(draw: Draw, copy: bool = True) -> Relation:
-    """The relation that `draw` holds. Without a copy, it lasts until the next one is drawn."""
+def _stored(draw: Draw, copy: bool) -> Relation:
     keep, n = np.copy if copy else np.asarray, draw.labels.size
     if isinstance(draw, PackedDraw):
         return PackedRelation(n, keep(draw.bits))
-    flips = keep(draw.indptr), keep(draw.indices[: draw.indptr[-1]])
-    if draw.noise.blocks:
-        return BlockRelation(Blocks(draw.labels.copy(), draw.sizes.copy(), *flips))
-    return BlockRelation(Blocks(np.arange(n, dtype=np.int32), np.ones(n, np.int32), *flips))
+    reference, sizes, indptr, indices = _draw_blocks_view(draw)
+    flips = keep(indptr), keep(indices[: indptr[-1]])
+    return BlockRelation(Blocks(reference.copy(), sizes.copy(), *flips))
+
+
+def drawn_relation(draw: Draw, trial: int, copy: bool = True) -> Relation:
+    """The relation of the trial that `draw` holds. Without a copy, it lasts until the next one.
+
+    Where not every pair is seen, its gaps are drawn now, so this can be called only once.
+    """
+    if not isinstance(draw.noise, SeenLaw):
+        return _stored(draw, copy)
+    links = _stored(draw, True)
+    draw_instance(draw._replace(noise=draw.noise._replace(gaps=True)), trial)
+    return links._with_gaps(_stored(draw, copy))
 
 
 def sample(
@@ -141,10 +169,10 @@ def sample(
     Classes are random, each with at least a share `epsilon` (0.3 by default) of the items, unless
     `sizes` gives their proportions or `classes` a number of equal ones. Pairs flip with probability
     `p` (1/n by default), or are linked with probability `p_in` inside classes and `p_out` across.
-    Rates and `classes` may be formulas in n and `t`. With `shuffle=False` the items of each class
+    Each pair is `seen` with a chance of its own, 1 by default. Rates and `classes` may be formulas in n and `t`. With `shuffle=False` the items of each class
     are consecutive.
     """
     setting, trial = make_setting(n, p, epsilon, **model), whole_number("trial", trial, 0)
     draw = empty_draw(setting, choose_storage(setting, storage, scored=False), bool(shuffle))
     draw_instance(draw, trial)
-    return Instance.of(setting, trial, draw.labels, drawn_relation(draw, copy=False))
+    return Instance.of(setting, trial, draw.labels, drawn_relation(draw, trial, copy=False))

@@ -21,7 +21,7 @@ _WORDS_PER_BYTE_SUM = 31
 _ROWS_AT_ONCE = 16 if HAS_VECTOR_POPCOUNT else 2
 
 
-class _Memory:
+class Memory:
     """Loads and stores in one array, checked when Numba checks bounds."""
 
     def __init__(self, context: Any, builder: Any, kind: Any, value: Any, offset: Any) -> None:
@@ -51,7 +51,7 @@ def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.Constant(_WORDS, lanes))
 
 
-def _spread(builder: Any, value: Any) -> Any:
+def spread(builder: Any, value: Any) -> Any:
     """A scalar, or a vector of one, in every lane."""
     if not isinstance(value.type, ir.VectorType):
         value = builder.insert_element(ir.VectorType(value.type, 1)(None), value, INT32(0))
@@ -74,7 +74,7 @@ def _widen(builder: Any, sums: Any) -> Any:
 
 
 def _count_common(
-    builder: Any, rows: _Memory, lanes: list[Any], step: int, panel: _Memory, words: Any
+    builder: Any, rows: Memory, lanes: list[Any], step: int, panel: Memory, words: Any
 ) -> list[Any]:
     """popcount(row & each row of the panel), for rows that start at `lanes` and go by `step`."""
     kind = _WORDS if HAS_VECTOR_POPCOUNT else _BYTES
@@ -88,7 +88,7 @@ def _count_common(
             others = panel.load(builder.mul(word, INT64(LANES)))
             for lane, partial in zip(lanes, sums, strict=True):
                 mine = rows.load(builder.add(builder.mul(word, INT64(step)), lane), 1)
-                common = builder.bitcast(builder.and_(_spread(builder, mine), others), kind)
+                common = builder.bitcast(builder.and_(spread(builder, mine), others), kind)
                 counts = call_llvm(builder, "ctpop", common)
                 builder.store(builder.add(builder.load(partial), counts), partial)
         for total, partial in zip(totals, sums, strict=True):
@@ -108,8 +108,8 @@ def score_tile(
     """The tile of common neighbours of the panels at `rows` and `columns`, into `out`."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        left, right = (_Memory(context, builder, panels, args[0], args[i]) for i in (1, 2))
-        target = _Memory(context, builder, out, args[4], args[5])
+        left, right = (Memory(context, builder, panels, args[0], args[i]) for i in (1, 2))
+        target = Memory(context, builder, out, args[4], args[5])
         with cgutils.for_range_slice(builder, INT64(0), INT64(LANES), INT64(_ROWS_AT_ONCE)) as at:
             lanes = [builder.add(at[0], INT64(row)) for row in range(_ROWS_AT_ONCE)]
             scores = _count_common(builder, left, lanes, LANES, right, args[3])
@@ -126,10 +126,10 @@ def score_panel(
     """The bits that the packed row at `row` shares with each row of one panel, into `out`."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        mine = _Memory(context, builder, bits, args[0], args[1])
-        others = _Memory(context, builder, panels, args[2], args[3])
+        mine = Memory(context, builder, bits, args[0], args[1])
+        others = Memory(context, builder, panels, args[2], args[3])
         (scores,) = _count_common(builder, mine, [INT64(0)], 1, others, args[4])
-        _Memory(context, builder, out, args[5], args[6]).store(INT64(0), scores)
+        Memory(context, builder, out, args[5], args[6]).store(INT64(0), scores)
 
     return types.void(bits, _INT, panels, _INT, _INT, out, _INT), generate
 
@@ -138,8 +138,8 @@ def _tile_copier(transposed: bool) -> Any:
     @intrinsic
     def copy(typing: Any, tiles: Any, tile: Any, out: Any, at: Any, stride: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            source = _Memory(context, builder, tiles, args[0], args[1])
-            target = _Memory(context, builder, out, args[2], args[3])
+            source = Memory(context, builder, tiles, args[0], args[1])
+            target = Memory(context, builder, out, args[2], args[3])
             rows = [source.load(INT64(LANES * row)) for row in range(LANES)]
             zipped = [lane // 2 + LANES * (lane % 2) for lane in range(2 * LANES)]
             for _ in range(4 if transposed else 0):  # four perfect shuffles transpose
@@ -164,8 +164,8 @@ def _comparer(relation: str) -> Any:
     @intrinsic
     def compare(typing: Any, values: Any, at: Any, bound: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            memory = _Memory(context, builder, values, args[0], args[1])
-            bounds = _spread(builder, builder.trunc(args[2], memory.element))
+            memory = Memory(context, builder, values, args[0], args[1])
+            bounds = spread(builder, builder.trunc(args[2], memory.element))
             flags = builder.icmp_unsigned(relation, memory.load(INT64(0)), bounds)
             return _lane_mask(builder, flags)
 

@@ -22,9 +22,10 @@ AXES = {  # each parameter that a figure can run against, and its title
     "t": "t",
     "p_in": "chance of a link inside a class, p_in",
     "p_out": "chance of a link across classes, p_out",
+    "seen": "share of pairs seen",
     "classes": "number of classes, k",
 }
-RATES = ("p", "p_in", "p_out")
+RATES = ("p", "p_in", "p_out", "seen")
 _critical_p = functools.lru_cache(critical_p)  # a grid has a curve for each n, with the same one
 
 
@@ -164,7 +165,9 @@ def _shared_cells(rows: Sequence[Result]) -> list[Result]:
 
 
 def _model_parts(row: Result, axes: tuple[str, ...]) -> dict[str, str]:
-    given = {name: written(row, name) for name in ("p", "p_in", "p_out", "t", "n", "classes")}
+    given = {
+        name: written(row, name) for name in ("p", "p_in", "p_out", "seen", "t", "n", "classes")
+    }
     hidden = set(axes) | ({"t"} if any(uses(given[axis], "t") for axis in axes) else set())
     hidden |= {"p"} if hidden & {"p_in", "p_out"} else set()
     parts = {

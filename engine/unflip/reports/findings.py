@@ -99,7 +99,7 @@ def _theory(curve: Curve) -> str:
 def _findings(curve: Curve) -> list[Any]:
     rows = curve.best_rows(FAILURE_RATE)
     seen = [row for row in rows if is_measured(row)]
-    outward = rows[:: -1 if curve.x in ("n", "p_in") else 1]  # from the easiest cell
+    outward = rows[:: -1 if curve.x in ("n", "p_in", "seen") else 1]  # from the easiest cell
     unmeasured = itertools.takewhile(lambda row: not is_measured(row), outward)
     clean = sorted((row for row in unmeasured if row.failures == 0), key=curve.place)
     caveats = dict.fromkeys(

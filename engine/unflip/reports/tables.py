@@ -62,7 +62,7 @@ def _cell_columns(rows: Sequence[Any], values: Mapping[str, Sequence[Any]]) -> C
 def _result_columns(rows: Sequence[Result], score: str, layout: str) -> Columns:
     given = {
         name: [written(row, name) for row in rows]
-        for name in ("t", "p", "p_in", "p_out", "classes")
+        for name in ("t", "p", "p_in", "p_out", "seen", "classes")
     }
     columns = _cell_columns(rows, given | {"epsilon": [row.epsilon for row in rows]})
     kinds = {row.failures is None for row in rows}
@@ -128,7 +128,7 @@ def _verdict(row: Comparison) -> str:
 
 def comparisons_table(rows: Sequence[Comparison], file: TextIO) -> str:
     shown, first = rows[:_MOST_ROWS], rows[0]
-    names = ("t", "p", "p_in", "p_out", "sizes", "epsilon", "seed")
+    names = ("t", "p", "p_in", "p_out", "seen", "sizes", "epsilon", "seed")
     cells = _cell_columns(shown, {name: [getattr(row, name) for row in shown] for name in names})
     if len({(row.method, row.method_version) for row in shown}) > len(set(cells["method"])):
         cells["version"] = [row.method_version for row in shown]

@@ -32,7 +32,7 @@ class Report(NamedTuple):
 def warm_up(batch: Batch) -> None:
     """Compile or load what a batch needs, so that no cell is charged for it."""
     work = batch.work
-    key = (batch.estimator.name, work.storage, *(method.name for method in work.methods))
+    key = (batch.estimator.name, work.storage, work.tiny, *(method.name for method in work.methods))
     if key not in _warmed:
         batch.estimator.warm_up(work)
         _warmed.add(key)

@@ -13,7 +13,7 @@ from unflip.relations.costs import choose_storage
 from unflip.results.cells import Cell
 from unflip.sweeps.stopping import Stopping
 
-_AXES = ("epsilon", "classes", "t", "p_out", "p_in", "p", "n")  # the last changes fastest
+_AXES = ("epsilon", "classes", "t", "seen", "p_out", "p_in", "p", "n")  # the last changes fastest
 
 
 class Task(NamedTuple):

@@ -14,6 +14,7 @@ from unflip.model.partitions import renumber
 from unflip.relations.relation import Relation
 from unflip.relations.sampling import draw_instance, drawn_relation
 from unflip.team import Stopped, Team
+from unflip.trials.solved import FAILED, LEFT, can_solve, solve_trials
 from unflip.trials.totals import Outcome
 from unflip.trials.workspace import Workspace
 
@@ -32,10 +33,13 @@ class Contender:
         self.seconds = self.conversion_seconds = 0.0
         self._rule = space.rules([method.name]) if method.cuts else None
 
-    def _convert(self, converted: Converted) -> Any:
+    def _convert(self, trial: int, converted: Converted) -> Any:
         """Methods share a conversion, and each is charged for it."""
         if None not in converted:
-            converted[None] = drawn_relation(self.space.draw, copy=not self.method.built_in), 0.0
+            converted[None] = (
+                drawn_relation(self.space.draw, trial, copy=not self.method.built_in),
+                0.0,
+            )
         if (convert := self.method.convert) not in converted and convert:
             start = time.perf_counter()
             converted[convert] = convert(converted[None][0]), time.perf_counter() - start
@@ -51,7 +55,7 @@ class Contender:
             self.seconds += time.perf_counter() - start
             return bool(out["wrong_pairs"][0])
         hints = trial_hints(self.method.told, space.setting, trial, draw.labels, self.team)
-        relation, start = self._convert(converted), time.perf_counter()
+        relation, start = self._convert(trial, converted), time.perf_counter()
         labels = self.method.run(relation, draw.labels.size, hints).labels
         self.seconds += time.perf_counter() - start
         return judge_labels(draw.labels, draw.sizes.size, renumber(labels), space.matching, out)
@@ -64,19 +68,27 @@ def run_each(
     contenders = [Contender(method, space, team) for method in methods]
     judged, failed = np.empty((len(methods), count), JUDGED), np.zeros((len(methods), count), bool)
     ends, errors = [count] * len(methods), [""] * len(methods)
-    for index in range(count):
+    left = np.ones((len(methods), count), bool)
+    for each, contender in enumerate(contenders):
+        if can_solve(contender.method, space):
+            start = time.perf_counter()
+            ended = solve_trials(contender.method, space, first, judged[each], team)
+            contender.seconds += time.perf_counter() - start
+            failed[each], left[each] = ended == FAILED, ended == LEFT
+    for index in np.flatnonzero(left.any(axis=0)).tolist():
         team.check()
         draw_instance(space.draw, first + index)
         converted: Converted = {}
         for each, contender in enumerate(contenders):
             try:
-                if not errors[each]:
+                if left[each, index] and not errors[each]:
                     out = judged[each, index:]
                     failed[each, index] = contender.fails(first + index, converted, out)
             except Stopped:
                 raise
             except (Exception, SystemExit) as error:
                 ends[each], errors[each] = index, describe_error(error)
+                failed[each, index:] = False
     judged["trial"] = first + np.arange(count)
     return [
         replace(

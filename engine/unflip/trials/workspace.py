@@ -58,7 +58,7 @@ class Workspace:
 
     @cached_property
     def rows(self) -> list[Rows]:
-        return draw_rows(self.draw, self.threads)
+        return draw_rows(self.setting, self.draw, self.threads)
 
     def rules(self, methods: Sequence[str]) -> Array:
         n, p, epsilon = self.setting.n, self.setting.p, self.setting.epsilon

@@ -1,0 +1,23 @@
+"""Methods as kernels, so that small trials need no Python between them.
+
+A *solver* is a named tuple with the fields `votes` and `state`, over a relation that may change
+between calls. Its answers are those of the method itself, seeded by `state.key`.
+"""
+
+from typing import Any
+
+from unflip.arrays import Array
+from unflip.compiling import generic, kernel
+
+Solver = Any
+
+
+@generic
+def solve(solver: Solver, truth: Array, out: Array) -> bool:
+    """Fill in labels under n, or return False to leave this relation to the whole method."""
+    raise NotImplementedError
+
+
+@kernel
+def solve_one(solver: Solver, truth: Array, out: Array) -> bool:
+    return solve(solver, truth, out)
