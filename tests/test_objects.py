@@ -9,13 +9,13 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import sparse
 
-import unflip
 from helpers import seeds
+from unflip.files.options import Options
 from unflip.objects import as_relation
 
 
 def links(value, **options):
-    return as_relation(value, "auto", **options).relation.to_dense()
+    return as_relation(value, Options(**options)).relation.to_dense()
 
 
 def graphs(n, rows, columns, weights, directed):
@@ -74,8 +74,9 @@ def test_directions_that_disagree_are_refused_in_every_form():
 
 @pytest.mark.parametrize("options", [{}, {"threshold": 0.5}, {"symmetrize": "both"}])
 def test_a_masked_cell_is_never_read(options):
-    with pytest.raises(ValueError, match="masked cells"):
-        unflip.recover(np.ma.array(np.ones((3, 3)), mask=np.eye(3)[::-1]), **options)
+    masked = np.ma.array(np.ones((3, 3)), mask=np.eye(3)[::-1])
+    relation = as_relation(masked, Options(**options)).relation
+    assert relation.links == relation.seen.links == 2
 
 
 def test_edges_without_weights_count_as_one_each():

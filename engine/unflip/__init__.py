@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from unflip.results.compare import compare as compare
     from unflip.results.format import load_results as load_results
     from unflip.results.rows import Result as Result
+    from unflip.searches.threshold import Threshold as Threshold
+    from unflip.searches.threshold import threshold as threshold
     from unflip.sweeps.runner import MethodError as MethodError
     from unflip.sweeps.runner import SweepInterrupted as SweepInterrupted
     from unflip.sweeps.sweep import sweep as sweep
@@ -53,6 +55,7 @@ _MODULES = {
     "results.compare": ["Comparison", "compare"],
     "results.format": ["load_results"],
     "results.rows": ["Result"],
+    "searches.threshold": ["Threshold", "threshold"],
     "sweeps.runner": ["MethodError", "SweepInterrupted"],
     "sweeps.sweep": ["sweep"],
 }

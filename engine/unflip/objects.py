@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sys
+from dataclasses import replace
 from itertools import chain
 from operator import methodcaller
 from typing import Any
@@ -10,12 +11,14 @@ from typing import Any
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.files.columns import choose_columns, named_ends
+from unflip.files.columns import choose_columns
 from unflip.files.links import from_edges, from_matrix, summed, to_links
 from unflip.files.matrices import match_columns
+from unflip.files.names import named_ends
 from unflip.files.options import Options
 from unflip.relations.inputs import (
     Asymmetry,
+    Incomplete,
     NamedRelation,
     check_shape,
     is_instance,
@@ -25,7 +28,7 @@ from unflip.relations.inputs import (
 from unflip.relations.relation import Relation
 
 
-def _from_graph(
+def from_graph(
     items: list[Any], pairs: Array, weights: list[Any] | None, directed: bool, options: Options
 ) -> NamedRelation:
     """A graph stands for its matrix of weights, in which an edge with none counts as 1."""
@@ -34,13 +37,13 @@ def _from_graph(
     def place(index: int) -> str:
         return f"of the edge ({items[pairs[index, 0]]}, {items[pairs[index, 1]]})"
 
-    if options.threshold is None and not directed:
+    if not options.weighted and not directed:
         return from_edges(pairs, values, items, place, options)
     from scipy.sparse import coo_array
 
     values = np.ones(len(pairs)) if values is None else values
     links = to_links(values, pairs[:, 0] == pairs[:, 1], lambda i: f"the value {place(i)}", options)
-    if options.threshold is None:  # parallel links are one link
+    if not options.weighted:  # parallel links are one link
         values = links
     elif values.dtype.kind != "f" or values.dtype == np.float16:
         values = values.astype(float)
@@ -64,14 +67,14 @@ def _from_networkx(graph: Any, options: Options) -> NamedRelation:
         seconds = np.fromiter(map(number, chain.from_iterable(neighbours)), np.int32)
         pairs = np.column_stack([firsts.repeat(list(map(len, neighbours))), seconds])
         pairs = pairs if directed else pairs[pairs[:, 0] < pairs[:, 1]]
-    return _from_graph(items, pairs, weights, directed, options)
+    return from_graph(items, pairs, weights, directed, options)
 
 
 def _from_igraph(graph: Any, options: Options) -> NamedRelation:
     items = graph.vs["name"] if graph.is_named() else list(range(graph.vcount()))
     ends = np.fromiter(chain.from_iterable(graph.get_edgelist()), np.int32, 2 * graph.ecount())
     weights = graph.es["weight"] if graph.is_weighted() else None
-    return _from_graph(items, ends.reshape(-1, 2), weights, graph.is_directed(), options)
+    return from_graph(items, ends.reshape(-1, 2), weights, graph.is_directed(), options)
 
 
 def _numbers(frame: Any) -> Array:
@@ -127,12 +130,10 @@ def _from_frame(frame: Any, options: Options) -> NamedRelation:
 
 
 def _plain_array(value: Any) -> Array:
-    """With no mask, which may cover only the diagonal, and with numbers in place of objects."""
+    """With NaN in place of a mask, and with numbers in place of objects."""
     matrix = np.asarray(value)
     if np.ma.is_masked(value):
-        check_shape(matrix.shape)
-        if value.mask.sum() > value.mask.trace():
-            raise ValueError("the relation has masked cells: fill them with 0 or 1")
+        matrix = np.where(value.mask, np.float16("nan"), matrix)
     if matrix.dtype == object:
         with contextlib.suppress(TypeError, ValueError):  # then its type is named as the cause
             return matrix.astype(float)
@@ -141,9 +142,9 @@ def _plain_array(value: Any) -> Array:
 
 def as_relation(value: Any, options: Options) -> NamedRelation:
     """Anything that `recover` takes."""
-    storage, threshold, symmetrize = options.storage, options.threshold, options.symmetrize
+    storage = options.storage
     if isinstance(value, NamedRelation):
-        return NamedRelation(store(value.relation, storage), value.items, value.notes)
+        return replace(value, relation=store(value.relation, storage))
     if isinstance(value, str | os.PathLike):
         raise ValueError("this is a path, not a relation: open it with unflip.read(path)")
     if isinstance(getattr(value, "relation", None), Relation):  # an instance
@@ -157,11 +158,13 @@ def as_relation(value: Any, options: Options) -> NamedRelation:
             return convert(value, options)
     if not isinstance(value, Relation):
         value = value if is_sparse(value) else _plain_array(value)
-        if threshold is not None or symmetrize is not None:
-            items = range(check_shape(value.shape))
-            return from_matrix(summed(value) if is_sparse(value) else value, items, options)
-    try:
-        relation = store(value, storage)
-    except Asymmetry as error:
-        raise ValueError(f"{error}; recover takes symmetrize='either' or 'both'") from None
-    return NamedRelation(relation, range(relation.n))
+        if not (options.weighted or options.symmetrize or options.unlisted):
+            try:
+                return NamedRelation(relation := store(value, storage), range(relation.n))
+            except Asymmetry as error:
+                raise ValueError(f"{error}; recover takes symmetrize='either' or 'both'") from None
+            except Incomplete:
+                pass
+        items = range(check_shape(value.shape))
+        return from_matrix(summed(value) if is_sparse(value) else value, items, options)
+    return NamedRelation(store(value, storage), range(value.n))

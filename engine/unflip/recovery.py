@@ -219,7 +219,7 @@ def recover(
     threshold: float | None = None,
     symmetrize: str | None = None,
     at_most: float | None = None,
-    unlisted: str = "unlinked",
+    unlisted: str | None = None,
 ) -> Recovery:
     """Recover classes from a noisy relation. Its diagonal is ignored.
 

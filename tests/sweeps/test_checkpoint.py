@@ -122,16 +122,18 @@ def to_digits(digits, point="."):
     return cell
 
 
-def test_a_spreadsheet_that_kept_the_digits_resumes(out):
-    unflip.sweep(20, trials=300, out=out)
+def test_a_spreadsheet_that_rounded_only_the_setting_resumes(out):
+    cell = {"n": 30, "classes": 3}  # p and epsilon have more digits than it keeps
+    unflip.sweep(**cell, trials=300, out=out)
     resave(out, to_digits(15, ","), ";")
-    assert numbers(unflip.sweep(20, trials=600, out=out)) == numbers(unflip.sweep(20, trials=600))
+    resumed = unflip.sweep(**cell, trials=600, out=out)
+    assert numbers(resumed) == numbers(unflip.sweep(**cell, trials=600))
+    assert unflip.load_results(out) == resumed
 
 
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"cell": to_digits(15)}, "spreadsheet rounds"),
         ({"cell": to_digits(3)}, "spreadsheet rounds"),
         ({"above": "My results\n"}, "title or a column"),
         ({"extra": ["notes"]}, "title or a column"),

@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 import unflip
-from unflip.cli import instances, recover, results, sweep
+from unflip.cli import instances, recover, results, sweep, threshold
 from unflip.cli.output import show
 from unflip.messages import discard, say
 
@@ -39,6 +39,7 @@ app = typer.Typer(
 )
 for command in (
     sweep.sweep,
+    threshold.threshold,
     results.plot,
     results.compare,
     instances.explain,

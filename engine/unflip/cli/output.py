@@ -1,16 +1,17 @@
 """Where a command's data and messages go."""
 
 import contextlib
+import dataclasses
 import io
 import itertools
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, TextIO
 
-from unflip.messages import discard
-from unflip.saving import same_file, user_path
+from unflip.messages import discard, say
+from unflip.saving import replacing, same_file, user_path
 
 
 def is_stream(path: Path | str | None) -> bool:
@@ -74,3 +75,20 @@ def check_not_standard_input(out: Path) -> None:
     sys.stdin = io.TextIOWrapper(io.BytesIO(data))
     if data and out.is_file() and out.stat().st_size == len(data) and out.read_bytes() == data:
         raise ValueError(f"{out} is also the input, and writing it would lose what it holds")
+
+
+def report_records(
+    rows: Sequence[Any], table: Callable[[Any, TextIO], str], out: Path | None
+) -> None:
+    """People get a table of these dataclasses. A file, or else a pipe, gets them as CSV."""
+    from unflip.results.texts import csv_line
+
+    piped = is_stream(out) or (out is None and not sys.stdout.isatty())
+    if (path := file_or_none(out)) or piped:
+        lines = [
+            [each.name for each in dataclasses.fields(rows[0])],
+            *map(dataclasses.astuple, rows),
+        ]
+        with replacing(path) if path else standard_output() as file:
+            file.write("".join(map(csv_line, lines)).encode())
+    (say if piped else show)(table(rows, sys.stderr if piped else sys.stdout))

@@ -53,13 +53,14 @@ def recover(
     file: Annotated[
         str,
         typer.Argument(
-            help="An edge list, a matrix, .mtx, .npy, .npz or .gr; - for stdin.", show_default=False
+            help="An edge list, a matrix, or a graph in a standard format; - for stdin.",
+            show_default=False,
         ),
     ],
     method: Annotated[
         str,
         option(
-            "likelihood (the default), editing, bernstein, thesis, a peer, "
+            "likelihood (the default), belief, editing, bernstein, thesis, a peer, "
             "or package.module:function.",
             "NAME",
         ),
@@ -83,10 +84,15 @@ def recover(
     epsilon: Annotated[
         str | None, option("The smallest class's share, for bernstein and thesis.", "SHARE")
     ] = None,
-    classes: Annotated[int | None, option("The number of classes, for spectral.", "K")] = None,
+    classes: Annotated[
+        int | None, option("The number of classes, for belief, likelihood and spectral peers.", "K")
+    ] = None,
     effort: Annotated[
         float, option("A factor on the work of editing. Default: 1.", "FACTOR")
     ] = 1.0,
+    confidence: Annotated[
+        bool, option("Add the chance that each item's class is right.", None, None, "--confidence")
+    ] = False,
     raw_names: Annotated[
         bool, option("Write names such as =1+1 without an apostrophe.", None, None, "--raw-names")
     ] = False,
@@ -94,10 +100,20 @@ def recover(
     jobs: values.Jobs = None,
     storage: values.Storage = "auto",
     format: Annotated[
-        str | None, option("edges, matrix, mtx, npy, npz or gr.", "KIND", _READING)
+        str | None,
+        option(
+            "edges, matrix, mtx, npy, npz, gr, parquet, gml, graphml or pajek.", "KIND", _READING
+        ),
     ] = None,
     threshold: Annotated[
         float | None, option("Values of this or more are links.", "T", _READING)
+    ] = None,
+    at_most: Annotated[
+        float | None, option("Values of this or less are links.", "T", _READING)
+    ] = None,
+    unlisted: Annotated[
+        str | None,
+        option("Pairs that a list lacks are unlinked (the default) or unseen.", "STATE", _READING),
     ] = None,
     symmetrize: Annotated[
         str | None, option("either or both: when two directions disagree.", "RULE", _READING)
@@ -116,6 +132,9 @@ def recover(
         option("A link's columns, by name or number: A,B or A,B,VALUE.", "LIST", _READING),
     ] = None,
     skip: Annotated[int, option("Lines to pass over at the top.", "LINES", _READING)] = 0,
+    footer: Annotated[
+        int | None, option("Lines to pass over at the bottom.", "LINES", _READING)
+    ] = None,
     encoding: Annotated[str, option("Default: UTF-8.", "NAME", _READING)] = "utf-8-sig",
 ) -> None:
     """Find the classes in your own noisy "same or not" relation."""
@@ -135,7 +154,10 @@ def recover(
         file,
         format,
         threshold=threshold,
+        at_most=at_most,
         symmetrize=symmetrize,
+        unlisted=unlisted,
+        footer=footer,
         header=header,
         comments=comments,
         delimiter=delimiter,
@@ -144,19 +166,21 @@ def recover(
         encoding=encoding,
         storage=storage,
     )
-    for note in named.notes:
-        say(f"Note: {note}.")
-    known, others = (None, 0) if truth is None else read_labels(truth, named.items, encoding)
+    source, counts = "standard input" if is_stream(file) else file, named.relation._counts
+    say("; ".join([f"Read {source} as {named.layout}: {counts}", *named.notes]) + ".")
+    known, notes = (None, []) if truth is None else read_labels(truth, named.items, encoding)
     told = {"p": p, "epsilon": values.number("epsilon", epsilon), "classes": classes}
     with running_methods(method):
         found = unflip.recover(named, method, **told, effort=effort, seed=seed, jobs=jobs)
-    text, guarded = format_labels(found.items, found.labels, raw_names)
+    if confidence and found.confidence is None:
+        raise ValueError(f"{found.method} gives no confidence: use likelihood or belief")
+    chances = found.confidence if confidence else None
+    text, guarded = format_labels(found.items, found.labels, raw_names, chances)
     messages = list(_summary(found))
     if known is not None:
         figures = found.errors(known).items()
         errors = ", ".join(f"{name} {value:.4g}" for name, value in figures if value is not None)
-        unused = f" Its {others:,} other items are left out." if others else ""
-        messages.append(f"Against {truth}: {errors}.{unused}")
+        messages.append("; ".join([f"Against {truth}: {errors}", *notes]) + ".")
     if guarded:
         messages.append(
             f"Names that a spreadsheet would run ({guarded:,}) got a leading apostrophe; "

@@ -1,7 +1,5 @@
 """`unflip plot` and `unflip compare`: the commands that read what a sweep wrote."""
 
-import dataclasses
-import sys
 import tempfile
 from pathlib import Path
 from typing import Annotated
@@ -10,10 +8,16 @@ import typer
 
 import unflip
 from unflip.cli import values
-from unflip.cli.output import check_distinct, file_or_none, is_stream, show, standard_output
+from unflip.cli.output import (
+    check_distinct,
+    file_or_none,
+    is_stream,
+    report_records,
+    standard_output,
+)
 from unflip.cli.values import option
 from unflip.messages import say
-from unflip.saving import replacing, writable_path
+from unflip.saving import writable_path
 
 _AXES = "n, p, p_in, p_out, seen, t or k"
 
@@ -84,17 +88,8 @@ def compare(
 ) -> None:
     """Is my method better? Wins, ties and losses on the same instances, and a paired test."""
     from unflip.reports.tables import comparisons_table
-    from unflip.results.texts import csv_line
 
     check_distinct(records, out)
-    path = file_or_none(out) and writable_path(out)
-    rows = unflip.compare(records, baseline, error=error)
-    piped = is_stream(out) or (out is None and not sys.stdout.isatty())
-    if path or piped:
-        lines = [
-            [each.name for each in dataclasses.fields(rows[0])],
-            *map(dataclasses.astuple, rows),
-        ]
-        with replacing(path) if path else standard_output() as file:
-            file.write("".join(map(csv_line, lines)).encode())
-    (say if piped else show)(comparisons_table(rows, sys.stderr if piped else sys.stdout))
+    if file_or_none(out):
+        writable_path(out)
+    report_records(unflip.compare(records, baseline, error=error), comparisons_table, out)

@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -68,16 +68,16 @@ def limit_margins(setting: Setting | None) -> list[float]:
     ]
 
 
-def limit_places(curve: Curve) -> Iterator[tuple[str, float]]:
-    """Where the curve crosses each limit."""
-    along = list(_settings_along(curve, 200)) if curve.rows[0].classes else []
-    places = np.array([place for place, _ in along])
-    margins = np.array([limit_margins(setting) for _, setting in along]).reshape(-1, len(LIMITS))
+def crossings(places: Array, settings: Sequence[Setting | None]) -> Iterator[tuple[str, float]]:
+    """Where a path of settings crosses each limit."""
+    margins = np.array([limit_margins(setting) for setting in settings]).reshape(-1, len(LIMITS))
     for name, margin in zip(LIMITS, margins.T, strict=True):
-        for i in np.flatnonzero(
-            ((margin[:-1] > 0) != (margin[1:] > 0)) & np.isfinite(np.diff(margin))
-        ):
-            yield (
-                name,
-                places[i] + (places[i + 1] - places[i]) * margin[i] / (margin[i] - margin[i + 1]),
-            )
+        crossed = ((margin[:-1] > 0) != (margin[1:] > 0)) & np.isfinite(np.diff(margin))
+        for i in np.flatnonzero(crossed):
+            share = margin[i] / (margin[i] - margin[i + 1])
+            yield name, places[i] + share * (places[i + 1] - places[i])
+
+
+def limit_places(curve: Curve) -> Iterator[tuple[str, float]]:
+    along = dict(_settings_along(curve, 200)) if curve.rows[0].classes else {}
+    return crossings(np.array(list(along)), list(along.values()))

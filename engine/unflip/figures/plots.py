@@ -5,6 +5,7 @@ from typing import Any
 
 from unflip.analysis.measures import ERRORS, FIGURES
 from unflip.checks import one_of
+from unflip.figures.boundaries import draw_boundaries
 from unflip.figures.formats import figure_path
 from unflip.figures.heat_maps import colour_scale, draw_heat_map
 from unflip.figures.lines import draw_lines
@@ -13,6 +14,7 @@ from unflip.figures.style import literal, new_figure, save_figure
 from unflip.reports.curves import AXES, Curve, check_axis, group_curves, is_measured, rank_axes
 from unflip.results.format import gather_results
 from unflip.results.rows import Result
+from unflip.searches.threshold import Threshold
 
 _MOST_PANELS = 12
 _PANELS_ACROSS = 3
@@ -49,6 +51,14 @@ def _heat_map_axes(rows: list[Result], x: str | None, y: str | None) -> list[str
     return [name or free.pop(0) for name in named]
 
 
+def _finish(ax: Any, title: str | None, out: Any) -> Any:
+    if title is not None:
+        ax.set_title(literal(title), fontsize=11)
+    if out is not None:
+        save_figure(ax.figure, out)
+    return ax
+
+
 def plot(
     rows: Any,
     ax: Any = None,
@@ -79,6 +89,10 @@ def plot(
         raise ValueError(f"ax must be matplotlib axes, not {ax!r}: give a file's name as out=")
     if out is not None:
         figure_path(out)
+    if isinstance(rows, list) and rows and isinstance(rows[0], Threshold):
+        ax = new_figure(8.6, 4.8, out is not None).add_subplot() if ax is None else ax
+        common = draw_boundaries(ax, rows, x, theory)
+        return _finish(ax, common if title is None else title, out)
     results = gather_results(rows)
     if error not in ERRORS:
         if scale not in (None, "linear"):
@@ -96,7 +110,5 @@ def plot(
         curves = group_curves(results, check_axis(results, x) if x else rank_axes(results)[0])
         ax = new_figure(8.6, 4.8, out is not None).add_subplot() if ax is None else ax
         common = draw_lines(ax, curves, error, theory, (x_scale, scale))
-        ax.set_title(literal(common if title is None else title), fontsize=11)
-    if out is not None:
-        save_figure(ax.figure, out)
-    return ax
+        return _finish(ax, common if title is None else title, out)
+    return _finish(ax, None, out)

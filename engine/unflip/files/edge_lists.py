@@ -12,9 +12,11 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from unflip.arrays import Array
-from unflip.files.columns import choose_columns, drop_titles, has_header
-from unflip.files.delimited import Row, Table
-from unflip.files.links import from_edges, parse_value
+from unflip.files.columns import choose_columns
+from unflip.files.delimited import Table
+from unflip.files.guesses import check_first_link, check_last_link, has_header
+from unflip.files.links import from_edges
+from unflip.files.names import parse_value
 from unflip.files.options import Options
 from unflip.model.partitions import renumber
 from unflip.relations.inputs import NamedRelation
@@ -26,17 +28,20 @@ class Columns:
     """A table's cells as text, from one line on."""
 
     def __init__(
-        self, table: Table, first_line: int, width: int, header: Sequence[str] = ()
+        self,
+        table: Table,
+        first_line: int,
+        width: int,
+        header: Sequence[str] = (),
+        ragged: bool = False,
     ) -> None:
         """Rows that repeat the `header`, as in files put end to end, are left out."""
         self._table, self._first_line, self._header = table, first_line, list(header)
-        names = [str(column) for column in range(width)]
-        data = table.text.encode()
-        start = _offset(data, first_line)
+        names, data = [str(column) for column in range(width)], table.text.encode()
         blank = table.delimiter + '"'
         try:
             parsed = csv.read_csv(
-                pa.py_buffer(data)[start:],
+                pa.py_buffer(data)[_offset(data, first_line) :],
                 csv.ReadOptions(column_names=names, block_size=1 << 22),
                 csv.ParseOptions(
                     delimiter=table.delimiter,
@@ -47,19 +52,12 @@ class Columns:
                     column_types=dict.fromkeys(names, pa.string()), check_utf8=False
                 ),
             )
-        except pa.ArrowInvalid as error:
-            for line, cells in self._rows():
-                if len(cells) != width:
-                    raise ValueError(
-                        f"line {line} has {len(cells)} cells where the others have {width}: put "
-                        "names that hold the delimiter in quotes, or give --skip "
-                        "for lines above the table"
-                    ) from None
-            raise ValueError(f"it cannot be parsed: {error}") from None
+        except pa.ArrowInvalid:
+            parsed = self._pad_rows(width, ragged)
         if pc.min(pc.binary_length(parsed[0])).as_py() == 0:
             filled = sum(pc.binary_length(column).to_numpy() for column in parsed.columns) > 0
             parsed = parsed.filter(filled)
-        if len(header) == width and pc.index(parsed[width - 1], header[-1]).as_py() >= 0:
+        if len(header) == parsed.num_columns and pc.index(parsed[-1], header[-1]).as_py() >= 0:
             differs = [pc.not_equal(*each) for each in zip(parsed.columns, header, strict=True)]
             parsed = parsed.filter(functools.reduce(pc.or_, differs))
         self.cells = parsed.columns
@@ -68,6 +66,18 @@ class Columns:
         ):
             for _ in self._rows():  # a quote that is never closed would swallow the rest
                 pass
+
+    def _pad_rows(self, width: int, ragged: bool) -> Any:
+        for line, cells in self._rows():
+            if not ragged and any(cells[width:] if len(cells) >= width else [True]):
+                raise ValueError(
+                    f"rows have different lengths: line {line} has {len(cells)} cells where most "
+                    f"have {width}. An adjacency list cannot be read. In a list of links, quote "
+                    "names that hold the delimiter, or give --skip for lines above it, --footer "
+                    "for lines below, or --columns 1,2 if each row has one link"
+                )
+        columns = itertools.zip_longest(*(row.cells for row in self._rows()), fillvalue="")
+        return pa.table({str(i): pa.array(each, pa.string()) for i, each in enumerate(columns)})
 
     def _rows(self) -> Any:
         rows = self._table.rows()
@@ -113,26 +123,26 @@ def number_items(first: Any, second: Any, notes: list[str]) -> tuple[Array, list
             present[left] = present[right] = True
             names, pairs = np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1)[pairs]
         return pairs, list(map(str, names.tolist()))
-    coded = pc.dictionary_encode(pa.chunked_array(first.chunks + second.chunks))
-    pairs = np.concatenate([chunk.indices.to_numpy() for chunk in coded.chunks]).reshape(2, -1).T
-    names = coded.chunks[-1].dictionary
+    numbers, names = number_names([first, second], "items", notes)
+    return numbers, names.to_pylist()
+
+
+def number_names(columns: Sequence[Any], kind: str, notes: list[str]) -> tuple[Array, Any]:
+    """Each cell's number, in reading order, and the names. Those that look alike get a note."""
+    coded = pc.dictionary_encode(pa.chunked_array([x for each in columns for x in each.chunks]))
+    codes = np.concatenate([chunk.indices.to_numpy() for chunk in coded.chunks])
+    codes, names = codes.reshape(len(columns), -1).T.ravel(), coded.chunks[-1].dictionary
     if not pc.all(pc.string_is_ascii(names)).as_py():  # Unicode has two ways to write an accent
         composed = pa.array([unicodedata.normalize("NFC", name) for name in names.to_pylist()])
-        pairs = pc.index_in(composed, composed).to_numpy()[pairs]
-    pairs, order = _by_first_appearance(pairs)
-    _note_lookalikes(names := names.take(order), notes)
-    return pairs, names.to_pylist()
-
-
-def _by_first_appearance(pairs: Array) -> tuple[Array, Array]:
-    """Pairs numbered in reading order, and each new number's old one."""
-    numbers = renumber(flat := pairs.ravel())
+        codes = pc.index_in(composed, composed).to_numpy()[codes]
+    numbers = renumber(codes)
     order = np.empty(numbers.max() + 1, np.int64)
-    order[numbers] = flat
-    return numbers.reshape(-1, 2), order
+    order[numbers] = codes
+    _note_lookalikes(names := names.take(order), kind, notes)
+    return numbers.reshape(-1, len(columns)), names
 
 
-def _note_lookalikes(names: Any, notes: list[str]) -> None:
+def _note_lookalikes(names: Any, kind: str, notes: list[str]) -> None:
     """Names are exact, but 'Ann' beside 'ann', or 7 beside 7.0, may be a slip."""
     plain = pc.replace_substring(pc.utf8_lower(names), "\xa0", " ")
     plain = pc.if_else(pc.ends_with(plain, ".0"), pc.utf8_slice_codeunits(plain, 0, -2), plain)
@@ -140,7 +150,7 @@ def _note_lookalikes(names: Any, notes: list[str]) -> None:
         firsts = pc.index_in(plain, plain).to_numpy()
         for index in np.flatnonzero(firsts != np.arange(firsts.size))[:1]:
             first, second = names[int(firsts[index])].as_py(), names[int(index)].as_py()
-            notes.append(f"{first!r} and {second!r} look alike, and are two items")
+            notes.append(f"{first!r} and {second!r} look alike, and are two {kind}")
 
 
 def _values(column: Any, place: Callable[[int], str]) -> Array:
@@ -170,33 +180,26 @@ def _appears_again(table: Table, name: str) -> bool:
     return found > 1
 
 
-def _check_first_link(first: Row, pairs: Array, items: list[str], options: Options) -> None:
-    """A first row whose items have no other link may not be a link at all."""
-    if len(pairs) < 4 or any((pairs[1:] == end).any() for end in pairs[0]):
-        return
-    shown = ", ".join(first.cells[:3])
-    if items[pairs[0, 1]] == str(len(pairs) - 1):
-        raise ValueError(
-            f"line {first.line}, {shown}, may count the items and links: give --skip {first.line}, "
-            "or --no-header if it is a link"
-        )
-    if len(items) < len(pairs):
-        options.notes.append(
-            f"line {first.line}, {shown}, is read as a link; if not, give --header"
-        )
+def _starts_with_header(table: Table, options: Options) -> bool:
+    if options.header is not None:
+        return options.header
+    if options.columns and not all(str(column).isdigit() for column in options.columns):
+        return True
+    first, *body = (row.cells for row in table.head)
+    return has_header(table.head[0].line, first, body, functools.partial(_appears_again, table))
 
 
 def read_edge_list(table: Table, options: Options) -> NamedRelation:
-    rows, width = drop_titles(table, options), table.width
-    header: list[str] = []
-    names = None
-    if has_header(rows, lambda name: _appears_again(table, name), options):
-        header, rows = rows[0].cells, rows[1:]
-        if not rows:
-            raise ValueError("it has a header and no links")
+    rows, width, names = table.head, table.width, None
+    header = rows[0].cells if _starts_with_header(table, options) else []
+    options.describe("an edge list", table.delimiter, bool(header))
+    if not (rows := rows[bool(header) :]):
+        raise ValueError("it has a header and no links")
+    repeated = header if rows[0].cells != header else ()
+    columns = Columns(table, rows[0].line, width, repeated, ragged=options.columns is not None)
+    if header:
         unnamed_first = [""] * (len(header) == width - 1)  # R's row numbers
-        names = (unnamed_first + header + [""] * width)[:width]
-    columns = Columns(table, rows[0].line, width, header if rows[0].cells != header else ())
+        names = (unnamed_first + header + [""] * len(columns.cells))[: len(columns.cells)]
     used = [i for i, each in enumerate(columns.cells) if pc.max(pc.binary_length(each)).as_py()]
     chosen = choose_columns(names, used, rows[0].cells, options)
     first, second, *value = (columns.cells[column] for column in chosen)
@@ -204,7 +207,10 @@ def read_edge_list(table: Table, options: Options) -> NamedRelation:
         if (index := pc.index(pc.binary_length(end), 0).as_py()) >= 0:
             raise ValueError(f"the link {columns.place(index)} lacks an item's name")
     pairs, items = number_items(first, second, options.notes)
-    if not header and not value and options.header is None:
-        _check_first_link(rows[0], pairs, items, options)
+    times = np.bincount(pairs.ravel())
+    if not header and not value and options.header is None and times[pairs[0]].sum() == 2:
+        check_first_link(*rows[0], len(pairs) - 1)
+    if options.footer is None and len(pairs) > 1 and times[pairs[-1, 0]] == 1:
+        check_last_link([items[end] for end in pairs[-1]], [items[x] for x in pairs[:-1][:50].flat])
     values = _values(value[0], columns.place) if value else None
     return from_edges(pairs, values, items, columns.place, options)

@@ -2,65 +2,89 @@
 
 import csv
 import io
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
+import pyarrow as pa
 
 from unflip.arrays import Array
-from unflip.files.columns import plain_word
-from unflip.files.delimited import TITLE_ROWS, Row, Table
+from unflip.files.delimited import Table
+from unflip.files.edge_lists import Columns, number_names
+from unflip.files.names import plain_word
 from unflip.files.options import Options
-from unflip.files.reading import FilePath, decode, naming, read_bytes
+from unflip.files.reading import FilePath, naming, read_bytes, read_text
 from unflip.saving import as_text
 
+_ITEM = ("item", "node", "vertex", "id", "name", "record")
+_CLASS = ("class", "cluster", "community", "group", "label")
 
-def format_labels(items: Sequence[Any], labels: Array, raw: bool = False) -> tuple[bytes, int]:
+
+def format_labels(
+    items: Sequence[Any], labels: Array, raw: bool = False, confidence: Array | None = None
+) -> tuple[bytes, int]:
     """The CSV, and how many names got an apostrophe so that a spreadsheet would not run them."""
     names = items if raw or isinstance(items, range) else [as_text(name) for name in items]
+    columns = {"item": names, "class": labels.tolist()}
+    if confidence is not None:
+        columns["confidence"] = confidence.round(3).tolist()
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["item", "class"])
-    writer.writerows(zip(names, labels.tolist(), strict=True))
+    writer.writerow(columns)
+    writer.writerows(zip(*columns.values(), strict=True))
     guarded = 0 if names is items else sum(map(str.__ne__, names, items))
     return text.getvalue().encode(), guarded
 
 
-def _label_rows(table: Table) -> list[Row]:
-    """Each row as (item, class), without a header that could pass for one."""
-    rows, first = list(table.rows()), table.head[0].cells if table.head else [""]
-    columns = [1, 2] if not first[0] and len(first) == 3 else [0, 1]  # pandas' row numbers
+def _find_columns(first: list[str], used: list[int], wanted: set[str]) -> tuple[bool, list[int]]:
+    """Whether the first row is a header, and the columns of the item and its class."""
     words = [plain_word(cell) for cell in first]
-    is_header = not first[0] or words[:2] in (["item", "class"], ["class", "item"])
-    if words[:2] == ["class", "item"]:
-        columns.reverse()
-    is_header |= first == ["0", "1"] and any(row.cells[0] == "0" for row in rows[1:])
-    if extra := next(
-        (row for row in rows[TITLE_ROWS:] or rows[-1:] if any(row.cells[max(columns) + 1 :])), None
-    ):
-        raise ValueError(f"line {extra.line} must hold only an item and its class")
-    return [Row(line, [[*cells, "", ""][i] for i in columns]) for line, cells in rows[is_header:]]
+    named = [next((words.index(x) for x in names if x in words), -1) for names in (_ITEM, _CLASS)]
+    if min(named) >= 0 and (first[named[0]] not in wanted or words[named[0]] == _ITEM[0]):
+        return True, named
+    used = used[1:] if not first[0] and len(used) == 3 else used  # pandas' row numbers
+    if len(used) != 2:
+        raise ValueError(
+            f"it has {len(used)} columns: call two of them item and class, in a header"
+        )
+    return first[used[0]].removeprefix("'") not in wanted, used
 
 
 def read_labels(
     path: FilePath, items: Sequence[Any], encoding: str = "utf-8-sig"
-) -> tuple[Array, int]:
-    """Each item's known class, and how many other items the file has."""
-    names = [str(item) for item in items]
-    wanted = set(names)
+) -> tuple[Array, list[str]]:
+    """Each item's known class, and notes on how the file was read."""
+    names = [unicodedata.normalize("NFC", str(item)) for item in items]
+    wanted, options = set(names), Options(comments=True, encoding=encoding)
     with naming(path):
         marks = "#%" if not any(name[:1] in "#%" for name in names) else "\0"
-        table = Table(decode(read_bytes(path), encoding), Options(comments=True), marks)
-        known: dict[str, str] = {}
-        others = 0
-        for index, (line, (name, label)) in enumerate(_label_rows(table)):
+        if not (table := Table(read_text(read_bytes(path), options), options, marks)).head:
+            raise ValueError("it has no rows")
+        first, columns = (
+            table.head[0].cells,
+            Columns(table, table.head[0].line, table.width, ragged=True),
+        )
+        cells = [each.to_pylist() for each in columns.cells]
+        used = [index for index, each in enumerate(cells) if any(each)]
+        header, (item, label) = _find_columns(first, used, wanted)
+        header |= first == ["0", "1"] and "0" in cells[0][1:]  # pandas' names for unnamed columns
+        known: dict[str, int] = {}
+        classes, texts = number_names(
+            [pa.chunked_array([cells[label][header:] or [""]])], "classes", options.notes
+        )
+        for row, (name, (number,)) in enumerate(
+            zip(cells[item][header:], classes.tolist(), strict=False), header
+        ):
+            name = unicodedata.normalize("NFC", name)
             name = name if name in wanted else name.removeprefix("'")
-            if name not in wanted:  # a title, a header, or an item that has no link
-                others += bool(known) or index >= TITLE_ROWS
-            elif label in ("", "NA", "NaN"):
-                raise ValueError(f"line {line} gives {name!r} no class")
-            elif known.setdefault(name, label) != label:
-                raise ValueError(f"line {line} gives {name!r} a second class")
+            if name in wanted and cells[label][row] in ("", "NA", "NaN"):
+                raise ValueError(f"the row {columns.place(row)} gives {name!r} no class")
+            if known.setdefault(name, number) != number and name in wanted:
+                raise ValueError(f"the row {columns.place(row)} gives {name!r} a second class")
         if missing := [name for name in names if name not in known]:
             raise ValueError(f"{len(missing):,} items have no class, such as {missing[0]!r}")
-    return np.array([known[name] for name in names]), others
+    if left := [first[index] for index in used if index not in (item, label) and first[index]]:
+        options.notes.append(f"columns left out: {', '.join(left)}")
+    if len(known) > len(wanted):
+        options.notes.append(f"its {len(known) - len(wanted):,} other items are left out")
+    return texts.take([known[name] for name in names]).to_numpy(False), options.notes

@@ -1,6 +1,5 @@
 """From values to links: thresholds, triangles and disagreements, for every format."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from unflip.arrays import Array
 from unflip.files.options import Options
+from unflip.relations.blocks import Blocks
 from unflip.relations.inputs import (
     Asymmetry,
     NamedRelation,
@@ -15,26 +15,11 @@ from unflip.relations.inputs import (
     from_pairs,
     is_sparse,
     store,
+    with_gaps,
 )
+from unflip.relations.relation import BlockRelation, Relation
 
 Place = Callable[[int], str]  # says where the value with this index stands
-
-_WORDS = {  # NetworkX writes {} for a link with no attributes
-    **dict.fromkeys(("true", "t", "yes", "y", "{}"), 1.0),
-    **dict.fromkeys(("false", "f", "no", "n"), 0.0),
-    **dict.fromkeys(("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"), math.nan),
-}
-
-
-def parse_value(text: str) -> float | None:
-    """The number in a cell: NaN if it is missing, and None if the cell is other text."""
-    text = text.strip().lower()
-    if text in _WORDS:
-        return _WORDS[text]
-    try:
-        return None if "_" in text else float(text.replace(",", "."))
-    except ValueError:
-        return None
 
 
 def _reaches(values: Array, threshold: float) -> Array:
@@ -49,21 +34,34 @@ def _reaches(values: Array, threshold: float) -> Array:
 
 
 def to_links(values: Array, ignored: Any, place: Place, options: Options) -> Array:
-    """Which values are links. `ignored` indexes those on the diagonal, which may be anything."""
+    """Which values are links. NaN is none, and those at `ignored` (the diagonal) may be anything."""
     if values.dtype.kind not in "biuf":
         raise ValueError(f"values must be real numbers, and their type is {values.dtype}")
-    links = values == 1 if options.threshold is None else _reaches(values, options.threshold)
-    odd = ~links & (values != 0) if options.threshold is None else values != values
+    if options.at_most is not None:
+        return _reaches(-values if values.dtype.kind == "f" else -1.0 * values, -options.at_most)
+    if options.threshold is not None:
+        return _reaches(values, options.threshold)
+    odd = ~(links := values == 1) & (values != 0) & (values == values)
     odd[ignored] = False
-    if not odd.any():
-        return links
-    value = values[index := int(odd.argmax())]
-    if value != value:
-        raise ValueError(f"{place(index)} is empty or NA: put in 0 or 1")
-    raise ValueError(
-        f"{place(index)} is {value:g}, not 0 or 1: give --threshold T to count values of "
-        "T or more as links"
-    )
+    if odd.any():
+        raise ValueError(
+            f"{place(index := int(odd.argmax()))} is {values[index]:g}, not 0 or 1: give "
+            "--threshold T to count values of T or more as links, or --at-most T for T or less"
+        )
+    return links
+
+
+def _named(relation: Relation, items: Sequence[Any], options: Options) -> NamedRelation:
+    return NamedRelation(relation, items, tuple(options.notes), ", ".join(options.layout))
+
+
+def _one_way_is_enough(matrix: Array, unseen: Array) -> Array:
+    """Fill each empty cell from its mirror image, unless that is in a triangle of zeros."""
+    lower = np.tri(len(matrix), k=-1, dtype=bool)
+    for triangle in (lower, lower.T):
+        if not matrix[triangle].any() and np.nan_to_num(matrix.T[triangle]).any():
+            return np.where(triangle, matrix.T, matrix)
+    return np.where(unseen, matrix.T, matrix)
 
 
 def _disagreement(first: Any, second: Any) -> ValueError:
@@ -112,41 +110,60 @@ def from_matrix(
     """A square array or sparse matrix of values. With `triangles`, one may stand for both."""
     n = check_shape(matrix.shape)
     cell = place or (lambda x, y: f"row {items[x]}, column {items[y]}")
+    unseen = None
     if is_sparse(matrix):
         from scipy.sparse import csr_array
 
         cells = matrix.tocoo()
         rows, columns = cells.row, cells.col
+        if options.unlisted == "unseen" or (np.isnan(cells.data) & (rows != columns)).any():
+            pairs = np.column_stack([rows, columns])
+            return from_edges(pairs, cells.data, items, lambda i: f"in {cell(*pairs[i])}", options)
         kept = to_links(cells.data, rows == columns, lambda i: cell(rows[i], columns[i]), options)
         links = csr_array((kept[kept], (rows[kept], columns[kept])), shape=(n, n))
     else:
         diagonal = slice(None, None, n + 1)
+        if matrix.dtype.kind == "f" and (unseen := np.isnan(matrix)).sum() > unseen.trace():
+            unseen = np.isnan(matrix := _one_way_is_enough(matrix, unseen))
         links = to_links(matrix.ravel(), diagonal, lambda i: cell(*divmod(i, n)), options)
         links = links.reshape(n, n)
     try:
         relation = store(links, options.storage)
     except Asymmetry:
         relation = store(_symmetrized(matrix, links, items, options, triangles), options.storage)
-    return NamedRelation(relation, items, tuple(options.notes))
+    if unseen is not None and unseen.sum() > unseen.trace():
+        relation = with_gaps(relation, store(~(relation.to_dense() | unseen)), options.storage)
+    return _named(relation, items, options)
 
 
 def from_edges(
     pairs: Array, values: Array | None, items: Sequence[Any], place: Place, options: Options
 ) -> NamedRelation:
-    """Pairs of item numbers, each a link unless its value says that it is not."""
-    if values is not None:
-        own = pairs[:, 0] == pairs[:, 1]
-        links = to_links(values, own, lambda index: f"the value {place(index)}", options)
-        if not links.all() and options.symmetrize != "either":
-            keys = pairs.max(axis=1) * np.int64(len(items)) + pairs.min(axis=1)
-            denied = np.isin(keys, keys[~links]) & links & ~own
-            if denied.any() and options.symmetrize is None:
-                first, second = pairs[index := int(denied.argmax())]
-                error = _disagreement(items[first], items[second])
-                raise ValueError(
-                    f"the pair {place(index)} is listed again with another value: {error}"
-                )
-            links &= ~denied
-        pairs = pairs[links]
-    relation = from_pairs(len(items), pairs, options.storage)
-    return NamedRelation(relation, items, tuple(options.notes))
+    """Pairs of item numbers, each a link unless its value says that it is not, or is NaN."""
+    n, storage = len(items), options.storage
+    if values is None:
+        if options.unlisted == "unseen":
+            raise ValueError(
+                "--unlisted unseen needs a value for each pair, or no non-link is seen"
+            )
+        return _named(from_pairs(n, pairs, storage), items, options)
+    own, seen = pairs[:, 0] == pairs[:, 1], values == values
+    links = to_links(values, own, lambda index: f"the value {place(index)}", options)
+    if links.all() and options.unlisted != "unseen":
+        return _named(from_pairs(n, pairs, storage), items, options)
+    keys = pairs.max(axis=1) * np.int64(n) + pairs.min(axis=1)
+    denied = np.isin(keys, keys[seen & ~links]) & links & ~own
+    if denied.any() and options.symmetrize is None:
+        first, second = pairs[index := int(denied.argmax())]
+        error = _disagreement(items[first], items[second])
+        raise ValueError(f"the pair {place(index)} is listed again with another value: {error}")
+    links &= ~denied | (options.symmetrize == "either")
+    relation = from_pairs(n, pairs[links], storage)
+    if options.unlisted == "unseen":
+        gaps = from_pairs(n, pairs[seen & ~np.isin(keys, keys[links])], storage)
+        relation = with_gaps(relation, gaps, storage)
+    elif not seen.all():  # the gaps are one block, less the links and the pairs that are NA
+        others = from_pairs(n, pairs[links | ~np.isin(keys, keys[seen])])._neighbours()
+        gaps = BlockRelation(Blocks(np.zeros(n, np.int32), np.full(1, n, np.int32), *others))
+        relation = with_gaps(relation, gaps, storage)
+    return _named(relation, items, options)

@@ -7,13 +7,16 @@ from dataclasses import dataclass
 
 from unflip.checks import one_of, whole_number
 
-FORMATS = ("edges", "matrix", "mtx", "npy", "npz", "gr")
+WRITTEN = ("edges", "matrix", "mtx", "npy", "npz", "gr")
+FORMATS = (*WRITTEN, "parquet", "gml", "graphml", "pajek")
+# The marks of a list, and of a Matrix Market file, in which unlisted pairs are unseen.
+SEEN_COLUMN, SEEN_COMMENT = "seen_link", "% unlisted pairs are unseen"
 _DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
 @dataclass
 class Options:
-    """See `unflip.read`. `notes` collects what was decided without them."""
+    """See `unflip.read`. `layout` and `notes` collect what was decided without them."""
 
     format: str | None = None
     header: bool | None = None
@@ -24,15 +27,21 @@ class Options:
     threshold: float | None = None
     symmetrize: str | None = None
     at_most: float | None = None
-    unlisted: str = "unlinked"
+    unlisted: str | None = None
+    footer: int | None = None
     encoding: str = "utf-8-sig"
     storage: str = "auto"
 
     def __post_init__(self) -> None:
+        self.layout: list[str] = []
         self.notes: list[str] = []
         self.skip = whole_number("skip", self.skip, 0)
         if self.format is not None:
             self.format = one_of("format", self.format, FORMATS)
+        if self.footer is not None:
+            self.footer = whole_number("footer", self.footer, 0)
+        if self.unlisted is not None:
+            self.unlisted = one_of("unlisted", self.unlisted, ("unlinked", "unseen"))
         if self.symmetrize is not None:
             self.symmetrize = one_of("symmetrize", self.symmetrize, ("either", "both"))
         if self.delimiter is not None:
@@ -41,12 +50,25 @@ class Options:
                 raise ValueError(
                     f"the delimiter must be one plain character, not {self.delimiter!r}"
                 )
-        threshold = self.threshold
-        if threshold is not None and not (
-            isinstance(threshold, numbers.Real) and math.isfinite(threshold)
-        ):
-            raise ValueError(f"threshold must be a number, not {threshold!r}")
+        for name, value in (("threshold", self.threshold), ("at_most", self.at_most)):
+            if value is not None and not (isinstance(value, numbers.Real) and math.isfinite(value)):
+                raise ValueError(f"{name} must be a number, not {value!r}")
+        if self.threshold is not None and self.at_most is not None:
+            raise ValueError("give --threshold or --at-most, not both")
         if self.columns is not None and (
             isinstance(self.columns, str) or len(self.columns) not in (2, 3)
         ):
             raise ValueError("columns must list the two ends of a link, and perhaps its value")
+
+    @property
+    def weighted(self) -> bool:
+        """Whether values may be other than 0 and 1."""
+        return self.threshold is not None or self.at_most is not None
+
+    def describe(self, kind: str, delimiter: str, header: bool) -> None:
+        split = {"\t": "tabs", " ": "spaces"}.get(delimiter, repr(delimiter))
+        self.layout = self.layout or [
+            kind,
+            f"split at {split}",
+            "a header" if header else "no header",
+        ]

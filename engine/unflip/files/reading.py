@@ -4,6 +4,7 @@ import contextlib
 import gzip
 import io
 import os
+import re
 import sys
 import zlib
 from collections.abc import Iterator, Sequence
@@ -12,6 +13,7 @@ from pathlib import Path
 from unflip.files import standards
 from unflip.files.delimited import Table
 from unflip.files.edge_lists import read_edge_list
+from unflip.files.graphs import read_graph
 from unflip.files.matrices import read_matrix
 from unflip.files.options import Options
 from unflip.memory import require_memory
@@ -65,16 +67,39 @@ def suffix_of(path: FilePath) -> str:
     return Path(str(path).lower().removesuffix(".gz")).suffix[1:]
 
 
+_FORMAT_MARKS = {
+    "mtx": standards.BANNER,
+    "gr": standards.PROBLEM_LINE,
+    "graphml": re.compile(r"\A\s*<(\?xml|graphml|!--)"),
+    "gml": re.compile(r"(?m)^\s*graph\s*\["),
+    "pajek": re.compile(r"(?im)^\s*\*vertices\s+\d"),
+}
+
+
+def read_text(data: bytes, options: Options) -> str:
+    """A file's text. That of a Parquet file is its table as CSV."""
+    if options.format != "parquet" and not (data[:4] == data[-4:] == b"PAR1"):
+        return decode(data, options.encoding)
+    options.layout, options.header, options.comments = ["a Parquet table"], True, False
+    options.delimiter, options.footer = ",", 0
+    return standards.parquet_as_text(data)
+
+
 def _read_text(text: str, suffix: str, options: Options) -> NamedRelation:
-    kind = options.format
-    if kind == "mtx" or (not kind and (suffix == "mtx" or standards.BANNER.search(text, 0, _HEAD))):
-        return standards.read_matrix_market(text, options)
-    if kind == "gr" or (
-        not kind and (suffix == "gr" or standards.PROBLEM_LINE.search(text, 0, _HEAD))
-    ):
-        return standards.read_pace(text, options)
-    table = Table(text, options)
-    if not table.head:
+    marked = (kind for kind, mark in _FORMAT_MARKS.items() if mark.search(text, 0, _HEAD))
+    kind = options.format or next(marked, suffix if suffix in ("mtx", "gr") else "")
+    if kind in ("mtx", "gr"):
+        return (standards.read_matrix_market if kind == "mtx" else standards.read_pace)(
+            text, options
+        )
+    if kind in _FORMAT_MARKS:
+        return read_graph(text, kind, options)
+    if not kind and re.match(r"%\s*bip\b", text):
+        raise ValueError(
+            "it is a bipartite list, whose two columns number different things: if they are the "
+            "same items, give --format edges"
+        )
+    if not (table := Table(text, options)).head:
         raise ValueError("it has no rows")
     listed = kind == "edges" or options.columns is not None
     return (None if listed else read_matrix(table, options)) or read_edge_list(table, options)
@@ -85,32 +110,29 @@ def read(
     format: str | None = None,
     *,
     threshold: float | None = None,
+    at_most: float | None = None,
     symmetrize: str | None = None,
+    unlisted: str | None = None,
     header: bool | None = None,
     comments: bool | None = None,
     delimiter: str | None = None,
     columns: Sequence[str | int] | None = None,
     skip: int = 0,
+    footer: int | None = None,
     encoding: str = "utf-8-sig",
     storage: str = "auto",
 ) -> NamedRelation:
-    """Read a relation for `recover`; the result has `relation`, `items` and `notes`.
-
-    The format (edges, matrix, mtx, npy, npz or gr) is found from the content. The file may be
-    gzipped, and '-' is standard input. Values of `threshold` or more are links. `symmetrize` is
-    'either' or 'both', for pairs whose two directions disagree. The other options settle files
-    that are ambiguous, and the error that such a file gets names the one to give.
-    """
+    """Read a relation from a file, for `recover`."""
     if not isinstance(path, str | os.PathLike):
         raise ValueError(f"read takes a file's path, not a {type(path).__name__}")
     layout = (format, header, comments, delimiter, columns, skip)
-    options = Options(*layout, threshold, symmetrize, encoding=encoding, storage=storage)
+    options = Options(*layout, threshold, symmetrize, at_most, unlisted, footer, encoding, storage)
     with naming(path):
         data = read_bytes(path)
         if options.format == "npy" or data.startswith(b"\x93NUMPY"):
             return standards.read_npy(data, options)
         if options.format == "npz" or data.startswith(b"PK\x03\x04"):
             return standards.read_npz(data, options)
-        text = decode(data, encoding)
+        text = read_text(data, options)
         del data
         return _read_text(text, suffix_of(path), options)

@@ -1,4 +1,4 @@
-"""Formats with a standard: Matrix Market, PACE's .gr, .npy and .npz."""
+"""Formats with a standard: Matrix Market, PACE and DIMACS, Parquet, .npy and .npz."""
 
 import io
 import math
@@ -11,41 +11,76 @@ import numpy as np
 from unflip.files.delimited import Table
 from unflip.files.edge_lists import Columns, whole_numbers
 from unflip.files.links import from_edges, from_matrix, summed
-from unflip.files.options import Options
+from unflip.files.options import SEEN_COMMENT, Options
 from unflip.memory import require_memory
 from unflip.relations.inputs import NamedRelation, check_shape
 
 BANNER = re.compile(r"(?im)^[ \t]*%*[ \t]*MatrixMarket(?=[ \t]+(?:matrix|vector)\b)(.*)")
-PROBLEM_LINE = re.compile(r"(?im)^[ \t]*p[ \t]+cep[ \t]+(\d+)[ \t]+(\d+)[ \t]*$")
+PROBLEM_LINE = re.compile(r"(?im)^[ \t]*p[ \t]+(?:cep|(edges?|col))[ \t]+(\d+)[ \t]+(\d+)[ \t]*$")
+_NO_NUMBER = re.compile(rb"(?i)\b(?:nan|inf|infinity)\b|([^\d\s.e+-]|[\d.][+-]|\.\d*\.)")
 
 
 def read_matrix_market(text: str, options: Options) -> NamedRelation:
+    """SciPy reads as much of a number as it can, and fills a short array, so both are checked."""
     from scipy.io import mminfo, mmread
 
     if (banner := BANNER.search(text, 0, 1 << 16)) is None:
-        raise ValueError("line 1 is not a Matrix Market banner (%%MatrixMarket matrix ...)")
-    above = "\n" * text.count("\n", 0, banner.start())
-    data = f"%%MatrixMarket{banner[1].lower()}{above}{text[banner.end() :]}\n".encode()
-    rows, columns, entries, _, field, _ = mminfo(io.BytesIO(data))
+        raise ValueError(
+            "line 1 is not a Matrix Market banner (%%MatrixMarket matrix ...): "
+            "if it only lists links, give --format edges"
+        )
+    start = re.compile(r"(?:\s*%.*)*+").match(text, banner.end()).end()  # type: ignore[union-attr]
+    above, body = b"\n" * text.count("\n", 0, start), text[start:].encode() + b"\n"
+    if body.translate(None, b"0123456789 \t\n"):
+        body = body.translate(bytes.maketrans(b",dD", b".ee"))
+        for odd in (each for each in _NO_NUMBER.finditer(body) if each[1]):
+            line = len(above) + body.count(b"\n", 0, odd.start()) + 1
+            raise ValueError(f"line {line} holds something that is not a number")
+    kind = banner[1].lower().replace("integer", "real")
+    data = f"%%MatrixMarket{kind}".encode() + above + body.replace(b"+", b"")
+    rows, columns, entries, layout, _, symmetry = mminfo(io.BytesIO(data))
     n = check_shape((rows, columns))
-    if entries > len(data):
-        raise ValueError(f"the size line claims {entries:,} entries, more than the file can hold")
-    if field != "pattern":
-        data = data.replace(b",", b".")  # SciPy would read 0,5 as 0
-    if field == "integer":  # and 0.5 as 0
-        data = data.replace(b"integer", b"real", 1)
+    if layout == "array":
+        entries = {"general": n * n, "skew-symmetric": n * (n - 1) // 2}.get(
+            symmetry, n * (n + 1) // 2
+        )
+    if entries > (len(body.split()) - 2 if layout == "array" else len(body)):
+        raise ValueError(f"the size line claims {entries:,} entries, more than the file holds")
+    options.layout = ["Matrix Market"]
+    if SEEN_COMMENT in text[:start]:
+        options.unlisted = options.unlisted or "unseen"
     return from_matrix(mmread(io.BytesIO(data)), range(1, n + 1), options)
+
+
+def parquet_as_text(data: bytes) -> str:
+    """The index of a pandas frame comes first, as in its CSV."""
+    import pyarrow as pa
+    from pyarrow import csv, parquet
+
+    try:
+        file, text = parquet.ParquetFile(pa.BufferReader(data)), io.BytesIO()
+        require_memory(64 * file.metadata.num_rows * file.metadata.num_columns, "reading it")
+        table = file.read()
+        index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+        names = sorted(table.column_names, key=lambda name: name not in index)
+        table = table.select(names).rename_columns([re.sub("^__index.*", "", x) for x in names])
+        csv.write_csv(table, text)
+    except pa.ArrowException as error:
+        raise ValueError(f"it is not a Parquet table of plain columns: {error}") from None
+    return text.getvalue().decode()
 
 
 def read_pace(text: str, options: Options) -> NamedRelation:
     if (problem := PROBLEM_LINE.search(text)) is None:
         raise ValueError("it has no line 'p cep ITEMS LINKS'")
-    n, claimed = check_shape((int(problem[1]),) * 2), int(problem[2])
+    n, claimed = check_shape((int(problem[2]),) * 2), int(problem[3])
     above = "\n" * text.count("\n", 0, problem.start())
-    table = Table(above + text[problem.end() :], Options(delimiter=" ", comments=True), "cC#%")
+    body, options.layout = text[problem.end() :], ["DIMACS" if problem[1] else "PACE"]
+    body = re.sub(r"(?im)^[ \t]*e[ \t]+", "", body) if problem[1] else body
+    table = Table(above + body, Options(delimiter=" ", comments=True), "cC#%")
     pairs, place = np.zeros((0, 2), np.int32), str
     if table.head:
-        columns = Columns(table, 1, 2)
+        columns = Columns(table, table.first_line, 2)
         ends = [whole_numbers(column) for column in columns.cells]
         if any(end is None or end.min() < 1 or end.max() > n for end in ends):
             for line, cells in table.rows():
@@ -74,6 +109,7 @@ def read_npy(data: bytes, options: Options) -> NamedRelation:
         raise ValueError("it holds pickled objects, which are never loaded")
     if math.prod(shape) * dtype.itemsize > len(data):
         raise ValueError(f"its header claims {n:,} items, more than the file holds")
+    options.layout = ["a NumPy array"]
     return from_matrix(np.load(io.BytesIO(data), allow_pickle=False), range(n), options)
 
 
@@ -96,4 +132,5 @@ def read_npz(data: bytes, options: Options) -> NamedRelation:
         raise ValueError(f"it is not a whole .npz file: {error}") from None
     if hasattr(matrix, "check_format"):
         matrix.check_format()
-    return from_matrix(matrix if options.threshold is None else summed(matrix), range(n), options)
+    options.layout = ["a SciPy matrix"]
+    return from_matrix(summed(matrix) if options.weighted else matrix, range(n), options)

@@ -22,11 +22,12 @@ _CHUNK = 1 << 18  # cells of a dense matrix that are checked at a time
 
 @dataclass(frozen=True)
 class NamedRelation:
-    """A relation whose items have names. `notes` say how a file was understood."""
+    """A relation whose items have names. `layout` and `notes` say how a file was understood."""
 
     relation: Relation
     items: Sequence[Any]
     notes: tuple[str, ...] = ()
+    layout: str = ""
 
     def __repr__(self) -> str:
         return repr(self.relation)
@@ -54,7 +55,12 @@ def check_shape(shape: tuple[int, ...]) -> int:
 
 
 def _refuse_value(x: int, y: int, value: Any) -> NoReturn:
-    raise ValueError(f"the relation must hold only 0 and 1, and [{x}, {y}] is {value}")
+    kind = Incomplete if value != value else ValueError
+    raise kind(f"the relation must hold only 0 and 1, and [{x}, {y}] is {value}")
+
+
+class Incomplete(ValueError):
+    """A matrix has NaN, which stands for a pair that was not seen."""
 
 
 class Asymmetry(ValueError):

@@ -88,8 +88,12 @@ class Relation(ABC):
         return self.to_dense().astype(dtype or bool, copy=False)
 
     def __repr__(self) -> str:
+        return f"<Relation of {self._counts}>"
+
+    @property
+    def _counts(self) -> str:
         seen = "" if self._gaps is None else f" among {self.links + self._gaps.links:,} seen pairs"
-        return f"<Relation of {self.n:,} items and {self.links:,} links{seen}>"
+        return f"{self.n:,} items and {self.links:,} links{seen}"
 
     def _with_gaps(self, gaps: "Relation | None") -> "Relation":
         """The same links, where the only other pairs that were seen are these, or else all."""

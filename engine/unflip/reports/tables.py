@@ -152,3 +152,26 @@ def comparisons_table(rows: Sequence[Comparison], file: TextIO) -> str:
         f"the method's mean less {first.baseline}'s, with its 95% interval. The verdict is the "
         f"sign test's, at 5% for each row.{_not_shown(rows)}"
     )
+
+
+def thresholds_table(rows: Sequence[Any], file: TextIO) -> str:
+    first, shown = rows[0], rows[:_MOST_ROWS]
+    columns = {"method": [row.method for row in shown]}
+    for name in ("n", "t", "p", "p_in", "p_out", "seen", "classes", "epsilon"):
+        if len({getattr(row, name) for row in shown}) > 1 or (name == "n" and first.n):
+            columns[name] = [str(getattr(row, name)) for row in shown]
+    parts = (
+        [f"{name} = {x}" if name != "method" else x for x in cells]
+        for name, cells in columns.items()
+    )
+    names = list(map(", ".join, zip(*parts, strict=True)))
+    number = "{:,}".format if first.solve == "n" else "{:.4g}".format
+    ends = [(row.value, row.low, row.high) for row in shown]
+    found = [
+        _LAYOUTS[0].format(*map(number, each)) if each[0] is not None else "none" for each in ends
+    ]
+    columns |= {first.solve: found, "trials": [f"{row.trials:,}" for row in shown]}
+    notes = [f"\n{name}: {row.note}." for name, row in zip(names, shown, strict=True) if row.note]
+    where = "the size from which it stays under" if first.solve == "n" else "where it meets"
+    key = f"For {first.error}: {where} {first.target:g}, with 95% intervals.{_not_shown(rows)}"
+    return _render([columns], file) + key + "".join(notes)

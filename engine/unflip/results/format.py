@@ -1,18 +1,22 @@
 """The results format: a CSV row for each cell (docs/results.md)."""
 
+import contextlib
 import csv
 import io
 import os
 import zlib
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from decimal import Decimal
+from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from unflip.analysis.measures import ERRORS, SCORES, measures_for
 from unflip.estimators.table import SETTINGS, make_estimator
 from unflip.methods.table import METHODS
-from unflip.model.settings import Formulas
+from unflip.model.formulas import probability
+from unflip.model.settings import Formulas, Setting, make_noise
 from unflip.results.cells import Cell, Versions
 from unflip.results.rows import COLUMNS, COUNTED, Result, make_result
 from unflip.results.texts import Texts, csv_line, find_header
@@ -96,6 +100,20 @@ def _parse_row(row: Texts) -> tuple[Cell, Totals]:
     return Cell(row.text("method"), setting, estimator, versions), totals
 
 
+def _unrounded(setting: Setting) -> Iterator[Setting]:
+    """A setting as it was read, and as it may have been before a spreadsheet rounded its numbers."""
+    yield setting
+    n, formulas = setting.n, setting.formulas
+    with contextlib.suppress(ValueError):
+        noise = make_noise(n, *(each or None for each in formulas[:3]), setting.t)
+        noise = replace(noise, seen=probability("seen", formulas.seen or 1, n, setting.t))
+        for epsilon in (
+            setting.epsilon,
+            float(Fraction(setting.epsilon).limit_denominator(max(n, 99))),
+        ):
+            yield replace(setting, noise=noise, epsilon=epsilon)
+
+
 def format_row(cell: Cell, totals: Totals) -> str:
     """A cell's line in the file."""
     result = make_result(cell, totals)
@@ -139,7 +157,11 @@ def _parse_rows(header: list[str], rows: Any, offset: int, path: Path) -> Iterat
                 )
             cell, totals = _parse_row(_from_format_1(row) if version == 1 else row)
             extra = [value for name, value in zip(header, values, strict=False) if not name]
-            intact = row["check"] == _check(cell, totals, int(version))
+            cells = (replace(cell, setting=each) for each in _unrounded(cell.setting))
+            whole = next(
+                (x for x in cells if row["check"] == _check(x, totals, int(version))), None
+            )
+            cell, intact = whole or cell, whole is not None
             intact &= not "".join(extra + values[len(header) :]).strip()
         except KeyError as error:
             raise ValueError(f"{path}, line {line}: the column {error} is missing") from None

@@ -16,7 +16,7 @@ from unflip.sweeps.stopping import Limits
 
 AUTO = "auto"
 _WIDEST = 4  # the ratio of the ends of an interval that plain trials may leave
-_COMMON = 0.02  # a failure rate from which tilting gains nothing
+COMMON = 0.02  # a failure rate from which tilting gains nothing
 _DOUBLINGS = 2  # of the runs of a cell that is still unreliable
 
 
@@ -37,7 +37,7 @@ def can_run(estimator: Estimator, method: Method, setting: Setting) -> bool:
 
 def _saw_enough(row: Result) -> bool:
     _, low, high = row.estimate("misclassification")
-    return high <= _WIDEST * low or row.failure_rate_low > _COMMON
+    return high <= _WIDEST * low or row.failure_rate_low > COMMON
 
 
 def run_auto(

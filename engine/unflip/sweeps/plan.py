@@ -60,15 +60,21 @@ def find_methods(value: Any) -> tuple[Method, ...]:
     return tuple(method for _, method in methods.values())
 
 
-def grid(methods: int, **model: Any) -> list[Setting]:
-    """Every distinct setting that the model's lists cross to."""
+def points(methods: int, **model: Any) -> list[dict[str, Any]]:
+    """The keywords of every setting that the model's lists cross to."""
     axes = {name: listed(name, model.pop(name, None)) for name in _AXES}
     if (cells := methods * math.prod(map(len, axes.values()))) > MAX_CELLS:
         raise ValueError(f"{cells:,} cells is over the limit of {MAX_CELLS:,}")
     if isinstance(model.get("sizes"), Iterable) and not isinstance(model["sizes"], str):
         model["sizes"] = list(model["sizes"])
-    points = (dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values()))
-    return list(dict.fromkeys(make_setting(**point, **model) for point in points))
+    return [
+        dict(zip(axes, each, strict=True)) | model for each in itertools.product(*axes.values())
+    ]
+
+
+def grid(methods: int, **model: Any) -> list[Setting]:
+    """Those settings, each once."""
+    return list(dict.fromkeys(make_setting(**point) for point in points(methods, **model)))
 
 
 def plan_tracks(tasks: Iterable[Task], storage: Any) -> list[Track]:

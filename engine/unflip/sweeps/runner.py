@@ -26,7 +26,7 @@ _TICK_SECONDS = 0.1
 class MethodError(ValueError):
     """A method raised, answered wrongly, or lost its worker. `rows` holds what was finished."""
 
-    def __init__(self, message: str, rows: Sequence[Result] = ()) -> None:
+    def __init__(self, message: str, rows: Sequence[Any] = ()) -> None:
         super().__init__(message)
         self.rows = list(rows)
 
@@ -34,7 +34,7 @@ class MethodError(ValueError):
 class SweepInterrupted(KeyboardInterrupt):
     """Ctrl-C or SIGTERM ended a sweep. `rows` holds every result that was finished."""
 
-    def __init__(self, message: str, rows: Sequence[Result] = (), signal: int = 2) -> None:
+    def __init__(self, message: str, rows: Sequence[Any] = (), signal: int = 2) -> None:
         super().__init__(message)
         self.rows, self.signal = list(rows), signal
 
@@ -134,7 +134,7 @@ class Runner:
     def failed(self) -> bool:
         return bool(self._failed)
 
-    def raise_any_fault(self, rows: Sequence[Result]) -> None:
+    def raise_any_fault(self, rows: Sequence[Any]) -> None:
         """Once all is saved: say why the work is not whole, if it is not."""
         if self._signals.received:
             advice = (

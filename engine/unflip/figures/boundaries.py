@@ -1,0 +1,109 @@
+"""Thresholds against the parameter that varies, with the known limits beside them."""
+
+import contextlib
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from unflip.analysis.limits import critical_p
+from unflip.analysis.measures import TITLES
+from unflip.figures.overlays import crossings
+from unflip.figures.scales import is_logarithmic, tick_plainly
+from unflip.figures.style import COLOURS, GREY, LIMIT_STYLES, MARKERS, literal
+from unflip.model.settings import Setting, make_setting
+from unflip.reports.curves import AXES, describe
+from unflip.searches.threshold import Threshold
+
+_MODEL = [each.name for each in fields(Threshold)][
+    [each.name for each in fields(Threshold)].index("n") :
+]
+_FINE = 25  # points along a limit
+
+
+def _number(value: Any) -> float:
+    with contextlib.suppress(TypeError, ValueError):
+        return float(value)
+    return math.nan
+
+
+def _setting(row: Threshold, **moved: float) -> Setting | None:
+    model = {name: getattr(row, name) for name in _MODEL}
+    model |= {name: round(x) if name in ("n", "classes") else x for name, x in moved.items()}
+    with contextlib.suppress(ValueError):
+        return make_setting(**model)
+    return None
+
+
+def _draw_limits(ax: Any, rows: list[Threshold], x: str, key: dict[str, Any]) -> None:
+    first, values = rows[0], [row.value for row in rows if row.value is not None]
+    spread = np.geomspace if ax.get_xscale() == "log" else np.linspace
+    across = np.unique(spread(*ax.get_xlim(), _FINE).round(0 if x in ("n", "classes") else 15))
+    along = (
+        np.linspace(0, 0.4999, 200)
+        if first.solve == "p"
+        else np.linspace(min(values) / 2, 2 * max(values), 200)
+    )
+    lines = defaultdict(list)
+    for place in across.tolist() if first.classes or first.sizes else ():
+        settings = [_setting(first, **{x: place, first.solve: each}) for each in along.tolist()]
+        for name, value in dict(crossings(along, settings)).items():
+            lines[name].append((place, value))
+    for name, line in lines.items():
+        (key[name],) = ax.plot(*np.transpose(line), color=GREY, **LIMIT_STYLES[name])
+
+
+def _draw_critical_p(ax: Any, row: Threshold, colour: str, key: dict[str, Any]) -> None:
+    setting = _setting(row, p=0.1) if (row.method, row.solve) == ("bernstein", "p") else None
+    if setting and len(setting.shares) > 1:
+        critical = critical_p(setting.shares, row.epsilon)
+        key["bernstein's limit as n grows"] = ax.axhline(critical, color=colour, ls="-.", lw=1.1)
+
+
+def draw_boundaries(ax: Any, found: Sequence[Threshold], x: str | None, theory: bool) -> str:
+    """Returns what the curves share, for a title."""
+    first = found[0]
+    axes = [name for name in AXES if all(_number(getattr(row, name)) > -math.inf for row in found)]
+    if not axes or (x and x not in axes) or all(row.value is None for row in found):
+        raise ValueError(
+            "a boundary needs thresholds that were found, and a number to draw them against"
+        )
+    x = x or max(axes, key=lambda name: len({getattr(row, name) for row in found}))
+    given = [
+        name for name in _MODEL if name not in (x, "seed") and getattr(first, name) is not None
+    ]
+    varied = [name for name in given if len({str(getattr(row, name)) for row in found}) > 1]
+
+    def words(row: Threshold, names: list[str]) -> list[str]:
+        values = (str(row.sizes) if name == "sizes" else getattr(row, name) for name in names)
+        return list(map(describe, names, values))
+
+    curves, key = defaultdict(list), dict[str, Any]()
+    for row in sorted(found, key=lambda row: _number(getattr(row, x))):
+        curves[", ".join([row.method, *words(row, varied)])].append(row)
+    for index, (name, rows) in enumerate(curves.items()):
+        places = [_number(getattr(row, x)) for row in rows]
+        value, low, high = np.array([(row.value, row.low, row.high) for row in rows], float).T
+        style = {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
+        key[literal(name)] = ax.errorbar(
+            places, value, [value - low, high - value], ms=4.5, **style
+        )
+    if is_logarithmic(x, np.array([_number(getattr(row, x)) for row in found])):
+        ax.set_xscale("log")
+        tick_plainly(ax.xaxis)
+    ax.set_xlim(ax.get_xlim())
+    for index, rows in enumerate(curves.values() if theory else ()):
+        if x == "n":
+            _draw_critical_p(ax, rows[0], COLOURS[index % len(COLOURS)], key)
+        if rows[0].method == first.method and any(row.value is not None for row in rows):
+            _draw_limits(ax, rows, x, key)
+    ax.set(xlabel=AXES[x], ylabel=AXES[first.solve])
+    ax.grid(color="#e6e6e6", lw=0.6)
+    ax.legend(
+        key.values(), key, loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize=9
+    )
+    common = words(first, [name for name in given if name not in varied])
+    return ", ".join([f"where the {TITLES[first.error]} is {first.target:g}", *common])

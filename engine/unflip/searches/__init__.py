@@ -1,0 +1,1 @@
+"""Finding the p, n or t at which an error meets a target."""
