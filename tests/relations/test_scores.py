@@ -1,13 +1,20 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
 import naive
 import unflip
-from helpers import every_storage, matrices
+from helpers import every_storage, matrices, seeds
+from unflip.methods.cuts import cut_rule
+from unflip.methods.thresholds import find_labels, find_thresholds
+from unflip.model.partitions import renumber
 from unflip.relations import packed_rows
+from unflip.relations.inputs import store
+from unflip.relations.scoring import dense_scores
+from unflip.relations.summed_rows import summed_rows
+from unflip.team import Team
 
 
 @given(matrices(), st.sampled_from([bool, np.int8, np.uint8, np.int64, np.float32, float]))
@@ -37,7 +44,7 @@ def test_sparse_in_gives_sparse_out(matrix, layout, storage, kind):
 @pytest.mark.parametrize("narrow_limit", [0, 1 << 16])
 def test_any_budget_and_score_width_gives_the_same(monkeypatch, budget, narrow_limit):
     monkeypatch.setattr(packed_rows, "SCORE_BUDGET", budget)
-    monkeypatch.setattr(packed_rows, "_NARROW_LIMIT", narrow_limit)
+    monkeypatch.setattr("unflip.relations.strips._NARROW_LIMIT", narrow_limit)
     monkeypatch.setattr("unflip.team.WORTH_SHARING_SECONDS", 1e-9)
     relation = unflip.sample(1077, 0.3, seed=2).relation
     assert np.array_equal(unflip.scores(relation, jobs=2), naive.scores(relation))
@@ -85,9 +92,25 @@ def test_one_changed_cell_is_found(matrix, data, kind):
         (np.ones((2, 3)), "square"),
         (np.zeros((0, 0)), "no items"),
         ([[1, 2], [2, 1]], r"\[0, 1\] is 2"),
-        ([[1, np.nan], [np.nan, 1]], "is nan"),
+        ([[1, np.nan], [np.nan, 1]], "all pairs to be seen"),
     ],
 )
 def test_bad_matrices_name_their_cause(kind, matrix, cause):
     with pytest.raises(ValueError, match=cause):
         unflip.scores(kind(np.array(matrix)))
+
+
+@given(st.one_of(matrices(), matrices(st.sampled_from([257, 513, 1030]))), seeds, st.booleans())
+@settings(max_examples=40)
+def test_summed_rows_are_exact_for_any_reference(matrix, seed, blocks):
+    n, rng = len(matrix), np.random.default_rng(seed)
+    classes = rng.choice([1, 3, n])
+    reference = renumber(naive.pivot(matrix) if seed % 2 else rng.integers(classes, size=n))
+    sizes, expected = np.bincount(reference).astype(np.int32), naive.scores(matrix)
+    rows = summed_rows(store(matrix)._packed(), reference, sizes, 2, blocks)
+    assert np.array_equal(dense_scores(rows, Team(2), 1.0), expected)
+    thresholds = np.empty((1, n), np.int32)
+    (wrong,) = find_thresholds(rows, cut_rule("thesis", n, 0.1, 0.3), Team(), 0, thresholds)
+    _, found, labels = naive.recover(matrix, "thesis", 0.1, 0.3)
+    assert wrong == naive.wrong_pairs(reference, found)
+    assert np.array_equal(renumber(find_labels(rows[0], thresholds[0], Team(), 0)), labels)

@@ -22,6 +22,7 @@ _SOFT_COOLING = 2.7  # the noise in a vote, over the temperature
 _SPLIT_PASSES = 4
 _STIR_VISITS = 1e7  # of links, in one stirring
 _SAME = 3.0  # partitions whose evidence differs by less are as good as each other
+_MANY_CLASSES = 20  # from which their sizes can be learnt
 NEVER = -1e300
 
 
@@ -116,6 +117,7 @@ class Peak(NamedTuple):
     evidence: float
     weights: Weights
     sharp: bool = False
+    logs: Array | None = None  # the prior that it was reached with, unless the Chinese restaurant
 
 
 class Climber:
@@ -186,7 +188,7 @@ class Climber:
         search, failed = self.search, 0
         passes = int(min(max(_STIR_VISITS / (search.links + 10 * search.n), 4), 40))
         for _ in range(MOST_ROUNDS):
-            if (before := self.best).sharp or failed == 2:
+            if (before := self.best).sharp or failed == 2 - (passes < 10):
                 return
             search.load(before.labels)
             weights = before.weights._replace(prior=0.0, opening=0.0)
@@ -197,3 +199,25 @@ class Climber:
                 search.move_items(weights, np.geomspace(1.2, 0.6, passes))
             search.merge_classes(weights)
             failed = 0 if self.gained(before, self.climb()) else failed + 1
+
+    def learn_sizes(self) -> None:
+        """Where classes are many, let the sizes that they have be the prior of the moves."""
+        search, sizes = self.search, np.arange(self.search.n + 2)
+        for round_ in range(MOST_ROUNDS):
+            before = self.best
+            counts = np.bincount(np.bincount(before.labels), minlength=sizes.size)[1:]
+            if before.sharp or before.evidence <= 0 or counts[1:].sum() < _MANY_CLASSES:
+                return
+            expected = np.log(counts + 0.5 / sizes[1:]).astype(np.float32).astype(float)
+            logs = search.state.logs + np.r_[0, expected - expected[0] + np.log(sizes[1:])]
+            learnt, weights = search.with_prior(logs), before.weights._replace(opening=expected[0])
+            if not round_:
+                search.load(before.labels)
+            learnt.move_items(weights, np.array([0.5, 0.0]))
+            learnt.merge_classes(weights)
+            evidence, fitted = self.fit()
+            if evidence > before.evidence:
+                weights = fitted._replace(opening=expected[0])
+                self.best = Peak(search.state.labels - 1, evidence, weights, False, logs)
+            if evidence < before.evidence + 1 + search.n / 10_000:
+                return

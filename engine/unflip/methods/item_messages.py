@@ -40,7 +40,7 @@ class ItemMessages:
         gaps = inner[1] if inner.size > 2 else 0
         return softness(marginals) * np.array([inner[0], gaps, inner.sum(), log_z])
 
-    def sweep(self, weights: Weights, log_shares: Array) -> Array:
+    def sweep(self, weights: Weights, log_shares: Array, rough: bool) -> Array:
         """The links, gaps and pairs that are expected inside classes, and log Z."""
         self._team.check()
         now, (n, classes) = self.marginals, self.marginals.shape

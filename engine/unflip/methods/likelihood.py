@@ -5,14 +5,14 @@ detection no one partition is probable, though their sum is, so they go on to pa
 """
 
 import math
-from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
+from unflip.analysis.errors import match_items
 from unflip.arrays import Array
 from unflip.methods.climbing import NEVER, Climber, start_climb
-from unflip.methods.confidence import sampled_confidence
+from unflip.methods.confidence import passed_confidence, sampled_confidence
 from unflip.methods.hints import Found
 from unflip.methods.marginals import Beliefs, Passing
 from unflip.methods.posterior import degree_evidence
@@ -22,9 +22,12 @@ from unflip.relations.relation import Relation
 from unflip.team import Team
 
 MAX_CLASSES = 256  # for messages
-CLAIM = 2.0  # the evidence from which there are classes; fitting gains a little on pure noise
+CLAIM = 2.5  # the evidence from which there are classes; fitting gains a little on pure noise
 _MOST_COUNTED = 128  # classes, when their number is not told
 _MOST_MESSAGES = 2e8  # numbers, likewise
+_WEAK = 100  # evidence for each class, under which more may be hidden
+_CERTAIN = 0.999
+_UNEVEN = 10  # evidence, from which degrees are worth a model of their own
 
 
 def _by_size(labels: Array) -> tuple[Array, Array]:
@@ -34,13 +37,19 @@ def _by_size(labels: Array) -> tuple[Array, Array]:
     return np.argsort(order, kind="stable")[labels], sizes[order]
 
 
+def _evidence(answer: Found | Beliefs) -> float:
+    return answer.evidence or 0.0
+
+
 def _from_peak(climber: Climber) -> Found:
-    labels, evidence, weights, _ = climber.best
-    return Found(labels, evidence, partial(sampled_confidence, climber.search, labels, weights))
+    labels, evidence, weights, _, logs = climber.best
+    search = climber.search.with_prior(logs)
+    return Found(labels, evidence, partial(sampled_confidence, search, labels, weights))
 
 
-def _from_beliefs(beliefs: Beliefs) -> Found:
-    return Found(beliefs.labels, beliefs.evidence, partial(beliefs.marginals.max, axis=1))
+def _from_beliefs(passing: Passing, beliefs: Beliefs, told: bool) -> Found:
+    confidence = partial(passed_confidence, passing, beliefs, told)
+    return Found(beliefs.labels, beliefs.evidence, confidence)
 
 
 def _climb_from_each_start(climber: Climber) -> None:
@@ -52,64 +61,68 @@ def _climb_from_each_start(climber: Climber) -> None:
         climber.soften()
 
 
-def _merge_alike(passing: Passing, beliefs: Beliefs) -> Beliefs:
-    """Drop classes that are nearly empty or that double another, for as long as that gains."""
-    while (classes := beliefs.marginals.shape[1]) > 2:
-        marginals, sizes = beliefs.marginals, beliefs.marginals.sum(axis=0)
-        shared = marginals.T @ marginals
-        alike = shared / shared.diagonal()[:, None] * np.minimum(sizes[:, None] / sizes, 1)
-        alike[sizes < 1.5] = 2
-        np.fill_diagonal(alike, 0)
-        into, used = np.arange(classes), np.zeros(classes, bool)
-        for label in np.argsort(-alike.max(axis=1), kind="stable"):
-            other = alike[label].argmax()
-            if alike[label, other] > (0.8 if used.any() else 0.1) and into[other] == other:
-                if not used[label] and (into == np.arange(classes)).sum() > 2:
-                    into[label], used[other] = other, True
-        kept, into = np.unique(into, return_inverse=True)
-        if kept.size == classes:
-            break
-        merged = passing.run((marginals @ np.eye(kept.size)[into]).argmax(axis=1), kept.size)
-        if merged.evidence < beliefs.evidence - 0.5:
-            break
-        beliefs = merged
-    return beliefs
+def _count_classes(passing: Passing, most: float) -> Beliefs | None:
+    """From as many classes as the spectrum shows. Weak ones hide in it, so more are tried."""
+    spectrum = Spectrum(passing.search, passing.products)
+    if (classes := spectrum.count_classes(most)) is None:
+        return None
+    best = passing.merge_alike(passing.run(spectrum.labels(classes), classes))
+    weak = 0 < best.evidence < _WEAK * classes
+    while weak and (classes := math.ceil(1.4 * classes)) <= min(most, passing.search.n / 3):
+        more = passing.run(spectrum.labels(classes), classes)
+        weak, best = more.evidence > best.evidence, max(best, more, key=_evidence)
+    return best
 
 
-def _candidates(climber: Climber) -> Iterator[Found]:
-    """Answers under one model, of which the evidence picks one."""
-    search = climber.search
+def _best_answer(climber: Climber) -> Found:
+    """Under one model: of the peaks and the runs of message passing, the one with most evidence."""
     _climb_from_each_start(climber)
+    search, runs = climber.search, list[Beliefs]()
     passing, n = Passing(search, climber.totals), search.n
-    most = min(
-        _MOST_COUNTED,
-        _MOST_MESSAGES / (2 * (search.links + search.gaps) * passing.on_links + 10 * n),
+    numbers = 2 * (search.links + search.gaps) * passing.on_links + 10 * n  # for each class
+    most = min(_MOST_COUNTED, _MOST_MESSAGES / numbers)
+    many = (
+        climber.best.evidence > n / 4
+        and _by_size(climber.best.labels)[1][: int(most)].sum() < 0.6 * n
     )
-
-    def countable() -> bool:
-        sizes = _by_size(climber.best.labels)[1]
-        return climber.best.evidence < n / 4 or sizes[: int(most)].sum() > 0.6 * n
-
-    counted = None
-    if not climber.best.sharp and countable():
-        labels = Spectrum(search, passing.products).labels(most=most)
-        if labels is not None:
-            counted = _merge_alike(passing, passing.run(labels, max(labels.max() + 1, 2)))
-            yield _from_beliefs(counted)
-            if counted.evidence > 0:
-                search.load(counted.labels)
-                climber.refine()
-    if (
-        counted is None
-        or counted.evidence <= max(climber.best.evidence + n / 20, CLAIM)
-        or counted.marginals.shape[1] > n / 50
-    ):
-        climber.stir()
-    yield _from_peak(climber)
+    if not climber.best.sharp and not many and (counted := _count_classes(passing, most)):
+        runs.append(counted)
+        if counted.evidence > 0:
+            search.load(counted.labels)
+            climber.refine()
+    climber.stir()
     labels, sizes = _by_size(climber.best.labels)
     classes = int((sizes >= max(2, min(sizes[0] / 8, 10))).sum())
-    if not climber.best.sharp and climber.best.evidence > -10 and 2 <= classes <= most:
-        yield _from_beliefs(_merge_alike(passing, passing.run(labels, classes)))
+    known = runs and match_items(runs[0].labels, labels).mean() > 0.999
+    if (
+        not climber.best.sharp
+        and not known
+        and climber.best.evidence > -10
+        and 2 <= classes <= most
+    ):
+        runs.append(passing.merge_alike(passing.run(labels, classes)))
+    best = max(runs, key=_evidence, default=None)
+    if best and best.evidence > 0 and best.marginals.max(axis=1).mean() > _CERTAIN:
+        search.load(best.labels)  # it is one partition, so it is judged as the others are
+        climber.climb()
+        best = None
+    climber.learn_sizes()
+    if best and best.evidence > climber.best.evidence:
+        return _from_beliefs(passing, best, told=False)
+    return _from_peak(climber)
+
+
+def _allow_for_degrees(climber: Climber, plain: Found, seed: object) -> Found:
+    """If a model in which items differ in degree has more evidence, its answer."""
+    search = climber.search
+    if (uneven := degree_evidence(search.relation._degrees)) < _UNEVEN:
+        return plain
+    weighed = Climber(Search(search.relation, seed, search.team, by_degree=True))
+    weighed.search.load(climber.best.labels)
+    if max(weighed.climb().evidence, 0) + uneven < climber.best.evidence - _UNEVEN:
+        return plain  # the classes themselves explain the degrees
+    other = _best_answer(weighed)
+    return other if max(_evidence(other), 0) + uneven > _evidence(plain) else plain
 
 
 def _no_classes(search: Search) -> Found:
@@ -132,16 +145,10 @@ def most_likely(relation: Relation, seed: object, team: Team, p: float | None = 
     if start_climb(*search.work, climber.totals):
         return Found(search.state.labels, None, partial(np.ones, search.n))
     start = search.partition()
-    best = max(_candidates(climber), key=lambda found: found.evidence or 0)
+    best = _best_answer(climber)
     if not climber.best.sharp and p is None and relation._gaps is None and search.links < 2**30:
-        uneven = degree_evidence(relation._degrees)
-        if uneven > 10:
-            weighed = Search(relation, seed, team, by_degree=True)
-            weighed.load(climber.best.labels)
-            other = max(_candidates(Climber(weighed)), key=lambda found: found.evidence or 0)
-            if max(other.evidence or 0, 0) + uneven > (best.evidence or 0):
-                best = other
-    if (best.evidence or 0) > CLAIM:
+        best = _allow_for_degrees(climber, best, seed)
+    if _evidence(best) > CLAIM:
         return best
     if _is_matching(search, start.flips(search.links)):
         search.load(start.labels)
@@ -173,16 +180,16 @@ def told_classes(
     _climb_from_each_start(climber)
     if classes > search.n / 50 or classes > MAX_CLASSES:
         climber.stir()
-    labels, sizes = _by_size(climber.best.labels)
-    if climber.best.sharp and np.count_nonzero(sizes) == classes:
+    if climber.best.sharp and np.unique(climber.best.labels).size == classes:
         return _from_peak(climber)
     if classes > MAX_CLASSES:
+        climber.learn_sizes()
         return _keep_largest(climber, classes)
     passing = Passing(search, climber.totals)
     runs = [passing.run(Spectrum(search, passing.products).labels(classes), classes, firm=True)]
     if runs[0].evidence > 0 and classes > 2:
         search.load(runs[0].labels)
         climber.refine()
-    if climber.best.evidence > -10:
+    if climber.best.evidence > -10 and not match_items(runs[0].labels, climber.best.labels).all():
         runs.append(passing.run(_by_size(climber.best.labels)[0], classes, firm=True))
-    return _from_beliefs(max(runs, key=lambda beliefs: beliefs.evidence))
+    return _from_beliefs(passing, max(runs, key=_evidence), told=True)

@@ -13,7 +13,7 @@ from unflip.methods.search import Search
 from unflip.relations.inputs import store
 
 _VISITS_PER_CALL = 2e7
-_WEAK = 0.01  # an unlisted pair that weighs less than this acts linearly
+_WEAK = 0.01  # an unlisted pair that weighs less than this acts almost linearly
 
 
 class _Graph(NamedTuple):
@@ -117,7 +117,9 @@ def _sweep(
         _send(graph, laws, messages, x, work, sums)
         for c in range(classes):
             marginals[x, c], effect = belief[c], laws.rest * mass * belief[c]
-            effects[x, c] = effect if laws.linear or effect**2 < 1e-8 else math.log1p(effect)
+            if not laws.linear:
+                effect = effect - effect**2 / 2 if effect**2 < 1e-8 else math.log1p(effect)
+            effects[x, c] = effect
             totals[c] += effects[x, c]
             top -= belief[c] * field[c] / 2
         sums[2] += top
@@ -146,10 +148,13 @@ class LinkMessages:
         self._messages = marginals.astype(np.float32)[self._graph.others]
         self._step = int(_VISITS_PER_CALL * n / classes / (entries + n)) + 1
 
-    def sweep(self, weights: Weights, log_shares: Array) -> Array:
-        """The links, gaps and pairs that are expected inside classes, and log Z."""
+    def sweep(self, weights: Weights, log_shares: Array, rough: bool) -> Array:
+        """The links, gaps and pairs that are expected inside classes, and log Z.
+
+        A `rough` sweep is faster, and may be out by some nats in log Z.
+        """
         masses, marginals, sums = self._graph.masses, self.marginals, np.zeros(3)
-        linear = self._all_pairs or self._by_degree or abs(weights.pair) < _WEAK
+        linear = self._all_pairs or self._by_degree or (rough and abs(weights.pair) < _WEAK)
         shift = weights.pair if self._all_pairs or not linear else 0.0
         rest = shift - weights.pair if linear else math.expm1(-weights.pair)
         effects = rest * masses[:, None] * marginals if linear else np.log1p(rest * marginals)

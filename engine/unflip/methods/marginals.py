@@ -20,7 +20,7 @@ _FEW_PAIRS = 0.12  # the share that are linked
 _TINY = 5e5  # n²·k, up to which every pair has its messages
 _LEAST_SIGNAL = 1.3
 _STEADYING = 60  # items that each class is taken to have, beside its own
-_MOST_SWEEPS = 150
+_MOST_SWEEPS = 120
 _SETTLED = 3e-4  # the mean change of an item's marginals in a sweep
 _DOUBT = 0.2  # in the labels that a run starts from
 
@@ -38,6 +38,22 @@ def _log_shares_prior(sizes: Array, n: int) -> float:
     """What the fitted shares cost, as drawn from a flat law or as all equal, whichever is less."""
     flat = gammaln(sizes.size) + gammaln(sizes + 1).sum() - gammaln(n + sizes.size)
     return max(flat, -n * math.log(sizes.size)) - sizes @ np.log(np.maximum(sizes, 1e-9) / n)
+
+
+def _merges(marginals: Array) -> Array:
+    """Each class's number, once the likeliest double and any near-certain ones have been merged."""
+    sizes, shared = marginals.sum(axis=0), marginals.T @ marginals
+    alike = shared / shared.diagonal()[:, None] * np.minimum(sizes[:, None] / sizes, 1)
+    alike[sizes < 1.5] = 2
+    np.fill_diagonal(alike, 0)
+    into, targets, left = np.arange(sizes.size), set[int](), sizes.size
+    for label in np.argsort(-alike.max(axis=1), kind="stable").tolist():
+        other = int(alike[label].argmax())
+        free = into[other] == other and label not in targets and left > 2
+        if free and alike[label, other] > (0.8 if targets else 0.1):
+            into[label], left = other, left - 1
+            targets.add(other)
+    return np.unique(into, return_inverse=True)[1]
 
 
 class Passing:
@@ -80,19 +96,36 @@ class Passing:
         start = np.vstack([np.eye(classes) * (1 - _DOUBT), np.zeros(classes)])
         start += (1 - start.sum(axis=1, keepdims=True)) / classes
         passer, soft = self._passer(start[np.minimum(labels, classes)]), 1.0
-        for _ in range(_MOST_SWEEPS):
+        late, change = np.zeros((n, classes)), math.inf
+        for sweep in range(_MOST_SWEEPS):
             weights = weakest if firm and weights.link < weakest.link else weights
             # Soft marginals say little of the shares, which would drift until one class held all.
             before, steady = passer.marginals.copy(), 2 + _STEADYING * soft
             log_shares = np.log((before.sum(axis=0) + steady) / (n + steady * classes))
-            links, gaps, inside, log_z = passer.sweep(weights, log_shares).tolist()
+            rough = change > 4 * _SETTLED and sweep < _MOST_SWEEPS - 2
+            links, gaps, inside, log_z = passer.sweep(weights, log_shares, rough).tolist()
             links, gaps = min(max(links, 0.0), search.links), min(max(gaps, 0.0), search.gaps)
             log_z -= weights.link * links + weights.gap * gaps - weights.pair * inside
             gain, weights = fit_rates(self.totals, float(links), float(gaps), inside)
             soft = softness(passer.marginals[:: 1 + n // 2000])
-            if abs(passer.marginals - before).sum() < _SETTLED * n:
+            if (change := abs(passer.marginals - before).sum() / n) < _SETTLED and not rough:
+                late = passer.marginals
                 break
+            if sweep >= _MOST_SWEEPS // 2:  # messages that never settle are averaged
+                late += passer.marginals / (_MOST_SWEEPS // 2)
         sizes = passer.marginals.sum(axis=0)
         log_z += sizes @ (np.log(np.maximum(sizes, 1e-9) / n) - log_shares)
         orders = (1 - math.sqrt(soft)) * math.lgamma((sizes > 0.5).sum() + 1)
-        return Beliefs(passer.marginals, gain + log_z + _log_shares_prior(sizes, n) + orders)
+        return Beliefs(late, float(gain + log_z + _log_shares_prior(sizes, n) + orders))
+
+    def merge_alike(self, beliefs: Beliefs) -> Beliefs:
+        """Drop classes that are nearly empty or that double another, for as long as that gains."""
+        while (classes := beliefs.marginals.shape[1]) > 2:
+            into = _merges(beliefs.marginals)
+            if (kept := int(into.max()) + 1) == classes:
+                break
+            merged = self.run((beliefs.marginals @ np.eye(kept)[into]).argmax(axis=1), kept)
+            if merged.evidence < beliefs.evidence - 0.5:
+                break
+            beliefs = merged
+        return beliefs

@@ -2,7 +2,7 @@
 
 Both maximise a sum over classes of
 
-    link·(links inside) + gap·(gaps inside) - pair·(pairs inside) + prior·log((size - 1)!) + opening.
+    link·(links inside) + gap·(gaps inside) - pair·(pairs inside) + prior·logs[size] + opening.
 
 A *gap* is a pair that was seen to have no link, in a relation where not all pairs were seen. A pair
 counts as the product of its items' *masses*, which are 1, or else the items' degrees.
@@ -56,7 +56,7 @@ class State(NamedTuple):
     volumes: Array  # the mass of each class; the same array as `sizes` if each is 1
     free: Array  # a stack of classes that have emptied
     counters: Array  # the first class never used, the height of `free`, the passes so far
-    logs: Array  # log(size)
+    logs: Array  # the prior's log weight for a class of each size, over that of one item
     key: Array
     noise: Array  # 2·NOISE_SIZE Gumbel draws: adding them and taking the best is a Gibbs step
     order: Array  # in which a pass takes the items
@@ -100,6 +100,11 @@ def _links_to(votes: Votes, state: State, x: int, first: int, second: int) -> tu
     links = votes_for(votes, first), votes_for(votes, second)
     wipe_votes(votes, count)
     return links
+
+
+@inline
+def _growth(state: State, size: int) -> float:
+    return state.logs[unsigned(size + 1)] - state.logs[unsigned(size)]
 
 
 @inline
@@ -176,7 +181,7 @@ def move_items(votes: Votes, state: State, weights: Weights, temperature: float)
             best += stay
         else:
             value = link * lost - pair * mass * (state.volumes[unsigned(own)] - mass) + stay
-            value += gap * votes_for(state.gaps, own) + prior * state.logs[unsigned(others)]
+            value += gap * votes_for(state.gaps, own) + prior * _growth(state, others)
             value += scale * state.noise[unsigned(shift + own % NOISE_SIZE)]
             if value >= best:
                 best, choice = value, own
@@ -185,7 +190,7 @@ def move_items(votes: Votes, state: State, weights: Weights, temperature: float)
             links, votes.links[label] = votes.links[label], 0
             value = link * links - pair * mass * state.volumes[label]
             value += gap * votes_for(state.gaps, label)
-            value += prior * state.logs[unsigned(state.sizes[label])]
+            value += prior * _growth(state, state.sizes[label])
             value += scale * state.noise[unsigned(shift + (signed(label) & (NOISE_SIZE - 1)))]
             if value >= best and links and (value > best or signed(label) < choice):
                 best, choice, gained = value, signed(label), links
@@ -246,8 +251,8 @@ def merge_classes(votes: Votes, state: State, weights: Weights) -> int:
             between[other] = 0
             gain = weights.link * links - weights.opening
             gain -= weights.pair * state.volumes[own] * state.volumes[other]
-            if weights.prior:
-                gain += math.lgamma(size + theirs) - math.lgamma(size) - math.lgamma(theirs)
+            if weights.prior and other != own:
+                gain += state.logs[size + theirs] - state.logs[size] - state.logs[theirs]
             if weights.gap and other != own and (gain >= best or weights.gap > 0):
                 ours = members[starts[own] : starts[own + 1]]
                 gain += weights.gap * _gaps_between(state, ours, other)
@@ -317,7 +322,7 @@ def empty_state(
         volumes=sizes if masses is None else np.zeros(n + 2, np.int32),
         free=np.empty(n + 2, np.int32),
         counters=np.array([1, 0, 0]),
-        logs=np.log(np.maximum(np.arange(n + 1), 1)).astype(np.float32),
+        logs=np.log(np.maximum(np.arange(-1, n + 1), 1)).astype(np.float32).cumsum(dtype=float),
         key=key,
         noise=_gumbel_draws(),
         order=np.arange(n, dtype=np.int32),

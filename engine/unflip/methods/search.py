@@ -1,5 +1,6 @@
 """A local search over partitions: the Python handle on the kernels of `moves`."""
 
+import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -52,6 +53,13 @@ class Search:
         """Seeded numbers, uniform on (0, 1)."""
         self._draws += 1
         return draw_units(self.key, -self._draws, SEARCH, count)
+
+    def with_prior(self, logs: Array | None) -> "Search":
+        """The same search, with other weights for the sizes of classes (see `moves.State`)."""
+        twin = copy.copy(self)
+        twin.state = self.state if logs is None else self.state._replace(logs=logs)
+        twin.work = (self.work[0], twin.state)
+        return twin
 
     def partition(self) -> Partition:
         """A copy of the present partition."""

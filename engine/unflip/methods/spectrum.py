@@ -13,7 +13,7 @@ from unflip.arrays import Array
 from unflip.methods.search import Search
 from unflip.relations.products import Product
 
-_WIDTHS = (6, 24, 72, 136)
+_WIDTHS = (6, 16, 48, 136)
 _SPARE = 3  # columns, beside those that are sought
 _LLOYD_ROUNDS = 8
 
@@ -26,7 +26,7 @@ def _whitening(columns: Array) -> Array:
 
 class Spectrum:
     def __init__(self, search: Search, products: list[Product]) -> None:
-        self.search, self._products = search, products
+        self.search, self._products, self._kept = search, products, np.zeros((search.n, 0))
         density, layers = search.links / max(search.seen, 1), search.relation._layers
         if len(layers) == 1:
             self._weights, self._rest = [1.0], density
@@ -53,9 +53,9 @@ class Spectrum:
             return out - np.outer(self._degrees, 2 * self.search.links * self._degrees @ columns)
         return out - self._rest * (columns.sum(axis=0) - columns)
 
-    def _directions(self, width: int, enough: int) -> tuple[Array, int]:
-        """Orthonormal directions, lowest first, and how many are negative."""
-        n, edge, waited = self.search.n, self._edge, 0
+    def _seek(self, width: int, enough: int) -> int:
+        """Keep this many orthonormal directions, lowest first. Returns how many are negative."""
+        n, edge, counts = self.search.n, self._edge, [0, 0]
         now = self.search.random(n * width).reshape(n, width) - 0.5
         before, steps = np.zeros_like(now), 4 * round(2 + 0.8 * math.log(n))
         for step in range(1, steps + 1):
@@ -66,24 +66,27 @@ class Spectrum:
             if step % 4 == 0:
                 values, turn = np.linalg.eigh(now.T @ (self._variances * now - edge * after))
                 negative = int((values < -1.0001 * edge**2).sum())
-                if (waited := waited + (negative >= enough)) == 2 or step == steps:
+                steady = width > _WIDTHS[0] and counts[-2] == negative > 0
+                if counts[-1] >= enough or steady or step == steps:
                     break
+                counts.append(negative)
             now, before = after - self._variances * before, now
-        return now @ turn, negative
+        self._kept = now @ turn
+        return negative
 
-    def labels(self, classes: int | None = None, most: float = 0) -> Array | None:
-        """For this many classes, or as many as show. None if there are too many to count."""
-        n = self.search.n
-        if classes:
-            width = min(classes - 1 + _SPARE, n)
-            return _cluster(self._directions(width, classes - 1)[0][:, : classes - 1])
+    def count_classes(self, most: float) -> int | None:
+        """As many as show, and at least two. None if there are too many to count."""
         for width in _WIDTHS:
-            directions, negative = self._directions(min(width, n), width)
-            if negative < width - 1:
-                return _cluster(directions[:, : max(negative, 1)])
+            if (negative := self._seek(min(width, self.search.n), width - 1)) < width - 1:
+                return max(negative, 1) + 1
             if width >= most:
                 break
         return None
+
+    def labels(self, classes: int) -> Array:
+        if self._kept.shape[1] < classes - 1:
+            self._seek(min(classes - 1 + _SPARE, self.search.n), classes - 1)
+        return _cluster(self._kept[:, : classes - 1])
 
 
 def _cluster(directions: Array) -> Array:

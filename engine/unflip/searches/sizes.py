@@ -10,7 +10,7 @@ from unflip.searches.readings import Answer, Probe, Reading, Steps
 _GROWTH = 1.5
 _TEETH = 10  # sizes in a row that are checked; round(εn) repeats within this many for most ε
 _CAUTION = 1.2  # as cells are looked at several times
-_MOST_EFFORT = 2**14
+_MOST_EFFORT = 256  # about 3,000 failures, which tell an error from the target to 4%
 
 
 def _answer(readings: dict[float, Reading], first: int, last: int) -> tuple[int, int, int]:
@@ -45,6 +45,7 @@ def search_size(first: int, last: int, tolerance: Callable[[float], float]) -> S
             sizes = [n for n in range(high, min(high + _TEETH, last + 1)) if n not in efforts]
             if not sizes:
                 break
+            effort = 1
         else:
             # Only the ends of the interval need to be settled, and they are on either side.
             inner = [value - int(width / 2) - 1, value + int(width / 2)]

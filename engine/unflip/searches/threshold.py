@@ -26,6 +26,7 @@ _FAILURES = 12  # at the target, for an effort of 1
 _RARE = 1e-4  # the target under which a rare estimator is used, where there is one
 _RAREST_PLAIN = 1e-9
 _PILOT_TRIALS = 300
+_MOST_RUNS = 100
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,12 @@ class _Hunt:
             or not (rare := self._rare(row._cell.setting))
         ):
             return None
-        return Task(self.method, row._cell.setting, rare, Stopping(math.ceil(6 * probe.effort)))
+        return Task(
+            self.method,
+            row._cell.setting,
+            rare,
+            Stopping(min(math.ceil(6 * probe.effort), _MOST_RUNS)),
+        )
 
     def advance(self, readings: list[Reading | None] | None) -> None:
         try:

@@ -1,0 +1,153 @@
+"""Message passing, and the inputs on which a most probable partition is not enough."""
+
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from scipy import sparse
+
+import naive
+import unflip
+from helpers import every_storage, matrices, numbers, seeds
+from unflip.analysis.errors import match_items
+from unflip.methods.climbing import Climber
+from unflip.methods.link_messages import LinkMessages
+from unflip.methods.moves import Weights
+from unflip.methods.search import Search
+from unflip.relations.inputs import store
+from unflip.relations.products import Product
+from unflip.team import Team
+
+
+def blocks(n, classes, degree, ratio):
+    p_in = degree * classes / (1 + (classes - 1) * ratio) / n
+    return {"n": n, "classes": classes, "p_in": p_in, "p_out": ratio * p_in}
+
+
+def graph(n, first, second):
+    links = sparse.coo_array((np.ones(len(first)), (first, second)), shape=(n, n))
+    return links + links.T
+
+
+@given(matrices(), seeds)
+def test_products_are_the_matrixs(matrix, seed):
+    columns = np.random.default_rng(seed).normal(size=(len(matrix), 3))
+    for relation in every_storage(matrix):
+        assert Product(relation)(columns) == pytest.approx(matrix @ columns - columns)
+
+
+def test_messages_are_exact_on_a_tree():
+    edges, shares, link = [(0, 1), (1, 2), (1, 3), (3, 4), (3, 5)], np.array([0.2, 0.3, 0.5]), 1.5
+    labels = np.array(list(itertools.product(range(3), repeat=6)))
+    inner = sum(labels[:, x] == labels[:, y] for x, y in edges)
+    weights = shares[labels].prod(axis=1) * np.exp(link * inner)
+    search = Search(store(graph(6, *zip(*edges, strict=True))), 0, Team())
+    passer = LinkMessages(search, np.full((6, 3), 1 / 3), all_pairs=False)
+    for _ in range(6):
+        links, _, _, log_z = passer.sweep(Weights(link, 0.0, 0.0, 0.0), np.log(shares), False)
+    assert (links, log_z) == pytest.approx((weights @ inner / weights.sum(), np.log(weights.sum())))
+    exact = np.tensordot(weights, np.eye(3)[labels], 1) / weights.sum()
+    assert passer.marginals == pytest.approx(exact, rel=1e-5)
+
+
+@settings(max_examples=20)
+@given(matrices(), seeds)
+def test_the_reference_partition_gives_belief_no_hint(matrix, seed):
+    first, *others = (
+        unflip.recover(x, "belief", classes=3).labels for x in every_storage(matrix, seed)
+    )
+    assert first.max() < 3 and all(np.array_equal(first, labels) for labels in others)
+
+
+@pytest.mark.parametrize(
+    ("model", "misplaced"),
+    [
+        ({"n": 2000, "classes": 2, "p": 0.481}, 160),
+        (blocks(5000, 2, 8, 0.2), 180),
+        (blocks(10_000, 10, 10, 0.1), 970),
+        ({"n": 1000, "classes": 100, "p": 0.08}, 1),
+        ({"n": 2000, "classes": 100, "p": 0.17}, 2),
+        ({"n": 300, "classes": 60, "p": 0.05}, 6),
+    ],
+    ids=str,
+)
+def test_both_reach_the_limit(model, misplaced):
+    for row in unflip.sweep(**model, method=["likelihood", "belief"], trials=1, jobs=1):
+        assert row.misplaced_total <= misplaced
+
+
+def test_classes_that_were_merged_are_split():
+    instance = unflip.sample(1500, 0.3, classes=25)
+    search = Search(instance.relation, 0, Team())
+    search.load(instance.labels // 2)
+    climber = Climber(search)
+    climber.refine()
+    assert naive.misplaced(instance.labels, climber.best.labels) < 5
+
+
+def test_a_hub_makes_no_class_and_hides_none():
+    pairs = np.arange(0, 4000, 2)
+    found = unflip.recover(graph(4001, np.r_[pairs, pairs], np.r_[pairs + 1, np.full(2000, 4000)]))
+    assert naive.misplaced(np.arange(4001) // 2, found.labels) <= 1
+    hubs, leaves = np.indices((5, 10_000)).reshape(2, -1)
+    found = unflip.recover(graph(10_005, hubs, 5 + leaves))
+    assert found.evidence == 0 and found.sizes.max() == 1
+
+
+def test_uneven_degrees_are_told_from_classes():
+    rng = np.random.default_rng(0)
+    labels, masses = np.arange(1500) % 3, np.minimum(rng.pareto(1.5, 1500) + 1, 30)
+    for contrast, least in ((1, None), (8, 0.9)):
+        rates = np.outer(masses, masses) * np.where(naive.same_class(labels), contrast, 1)
+        upper = np.triu(rng.random(rates.shape) < rates * 16 / rates.mean() / 1500, 1)
+        found = unflip.recover(upper | upper.T)
+        assert found.errors(labels)["ari"] > least if least else found.evidence == 0
+
+
+def test_pure_noise_seldom_has_classes():
+    cells = itertools.product([20, 60, 200], [1, 3, 9], range(12))
+    noise = (unflip.sample(n, classes=1, p_in=c / n, p_out=c / n, trial=i) for n, c, i in cells)
+    assert sum(1 < unflip.recover(each).sizes.size < each.n for each in noise) <= 5
+
+
+@pytest.mark.parametrize(
+    ("model", "method"),
+    [
+        (blocks(10_000, 3, 6, 0.2), "belief"),
+        ({"n": 2000, "classes": 2, "p": 0.484}, "likelihood"),
+        ({"n": 5000, "classes": 1000, "p_in": 0.7, "p_out": 4e-4}, "likelihood"),
+    ],
+    ids=str,
+)
+def test_confidence_is_the_chance_of_being_right(model, method):
+    instance = unflip.sample(**model)
+    found = unflip.recover(instance, method)
+    right = match_items(instance.labels, found.labels)
+    assert found.confidence.mean() == pytest.approx(right.mean(), abs=0.05)
+    assert np.mean((found.confidence - right) ** 2) < right.var()
+
+
+def test_being_told_the_number_of_classes(cli):
+    cli("sample --n 600 --p 0.01 --classes 6 --out a.npy")
+    out = cli("recover a.npy --classes 3 --confidence")[1].splitlines()
+    assert out[0] == "item,class,confidence" and len({line.split(",")[1] for line in out[1:]}) == 3
+    assert "must be told the number" in cli("recover a.npy --method belief")[2]
+    assert "limited to 256 classes" in cli("recover a.npy --method belief --classes 300")[2]
+    assert "no confidence" in cli("recover a.npy --method pivot --confidence")[2]
+    instance = unflip.sample(3000, p_in=0.7, p_out=5e-4, classes=500)
+    found = unflip.recover(instance.relation, classes=500)
+    assert found.sizes.size <= 500 and found.errors(instance.labels)["misclassification"] < 0.03
+
+
+def test_trials_in_one_kernel_are_those_of_the_whole_method(monkeypatch):
+    cell = {
+        "n": [25, 60],
+        "p": [0.05, 0.25],
+        "method": ["likelihood", "genie"],
+        "trials": 40,
+        "jobs": 1,
+    }
+    fused = unflip.sweep(**cell)
+    monkeypatch.setattr("unflip.trials.solved._LARGEST", 0)
+    assert numbers(fused) == numbers(unflip.sweep(**cell))
