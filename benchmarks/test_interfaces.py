@@ -3,7 +3,9 @@
 A case takes a size and a folder, and returns our work and the baseline's.
 """
 
+import functools
 import itertools
+import timeit
 from pathlib import Path
 
 import igraph
@@ -225,6 +227,78 @@ def command_sample(n, folder):
         f"_, a = baselines.sample(np.random.default_rng(), {n}, 0.17)\n"
         f"pandas.DataFrame(np.argwhere(np.triu(a, 1))).to_csv('{folder}/b.csv', index=False)"
     )
+
+
+@case("the faster of spectral and bethe", 301, 3001, "belief", "likelihood")
+def recover_blocks(n, _, method):
+    matrix = unflip.sample(n, p_in="23/n", p_out="3/n", sizes=[3, 4, 6]).relation.to_sparse()
+    peers_ = [
+        functools.partial(unflip.recover, matrix, x, classes=3) for x in ("spectral", "bethe")
+    ]
+    told = {"classes": 3} if method == "belief" else {}
+    return lambda: unflip.recover(matrix, method, **told), min(
+        peers_, key=lambda peer: min(timeit.repeat(peer, number=1, repeat=2))
+    )
+
+
+@case("recover alone", 1001, 10_003)
+def confidence(n, _):
+    matrix = small_classes(n)[1]
+    return lambda: unflip.recover(matrix).confidence, lambda: unflip.recover(matrix)
+
+
+def records(trials, folder):
+    path = folder / f"{trials}.csv"
+    unflip.sweep(23, method=["bernstein", "thesis"], trials=trials, records=path)
+    return path
+
+
+@case("pandas.to_csv of as many rows", 301, 10_007)
+def sweep_records(trials, folder):
+    frame = pandas.read_csv(path := records(trials, folder))
+    return lambda: (path.unlink(), records(trials, folder)), lambda: frame.to_csv(folder / "b.csv")
+
+
+PAIRED = (
+    "import pandas; from scipy.special import betainc\n"
+    "t = pandas.read_csv('{}').pivot(index='trial', columns='method', values='misclassification')\n"
+    "d = t.thesis - t.bernstein; betainc((d > 0).sum(), (d < 0).sum() + 1, 0.5), d.mean(), d.sem()"
+)
+
+
+@case("pandas", 301, 30_011, "call", "command")
+def compare(trials, folder, way):
+    code = PAIRED.format(path := records(trials, folder))
+    if way == "command":
+        return command(f"compare {path}"), script(code)
+    return lambda: unflip.compare(path), lambda: exec(code, {})
+
+
+BISECTION = (
+    "import unflip; low, high = 0, 0.5\n"
+    "while high - low > 0.004:\n"
+    "    p = (low + high) / 2; (row,) = unflip.sweep({}, p, sizes=[2, 3], trials=400)\n"
+    "    low, high = (p, high) if row.failure_rate < 0.5 else (low, p)"
+)
+
+
+@case("a bisection with 400 trials a step", 53, 151, "call", "command")
+def threshold(n, _, way):
+    if way == "command":
+        return command(f"threshold --n {n} --sizes 2,3"), script(BISECTION.format(n))
+    return lambda: unflip.threshold(n=n, sizes=[2, 3]), lambda: exec(BISECTION.format(n), {})
+
+
+@case("the library's own reader", 1001, 30_011, "parquet", "graphml")
+def read_standard(links, folder, kind):
+    frame, path = pandas.read_csv(edge_list(links, folder, "names")), folder / f"edges.{kind}"
+    if kind == "parquet":
+        frame.to_parquet(path)
+        return lambda: unflip.read(path), lambda: pandas.factorize(
+            pandas.read_parquet(path).stack()
+        )
+    igraph.Graph.DataFrame(frame, False, use_vids=False).write_graphml(str(path))
+    return lambda: unflip.read(path), lambda: igraph.Graph.Read_GraphML(str(path))
 
 
 @case("import numba", 25, 151)

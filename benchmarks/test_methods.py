@@ -29,7 +29,7 @@ def test_likelihood(race, n, sizes, p):
         "seed": 2027,
         "jobs": 1,
     }
-    cell["method"] = ["likelihood", "genie", "leiden", "spectral"]
+    cell["method"] = ["likelihood", "genie", "leiden-modularity", "spectral"]
     rows = race.benchmark.pedantic(unflip.sweep, (n, p), cell)
     ours, _, leiden, spectral = (row.seconds / row.trials for row in rows)
     misplaced = ", ".join(f"{row.method} {n * row.misclassification:.1f}" for row in rows)
@@ -99,7 +99,7 @@ def test_networks(race, public_data, name):
                 for seed in range(10)
             ]
         )
-        for method in ("likelihood", "leiden", "louvain")
+        for method in ("likelihood", "leiden", "leiden-modularity", "louvain")
     }
     listed = ", ".join(f"{method} {index:.3f}" for method, index in indices.items())
     race.note(

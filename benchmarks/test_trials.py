@@ -4,14 +4,16 @@ import os
 
 import numpy as np
 import pytest
-from unflip.model.parameters import make_setting
-from unflip.parallel import Team
-from unflip.sweeps.cut_trials import CutTrials, cut_rows, prepare, reset
 
 import baselines
 import unflip
+from unflip.methods.thresholds import cut_rows
+from unflip.model.settings import make_setting
 from unflip.relations.costs import choose_storage
+from unflip.relations.rows import prepare, reset
 from unflip.relations.sampling import draw_instance
+from unflip.team import Team
+from unflip.trials.workspace import Workspace
 
 
 def sweep(n, p, trials, **options):
@@ -55,7 +57,7 @@ def test_growth_from_100000(race, change):
 
 
 @pytest.mark.parametrize(
-    "cell", ["32768, 0.1, trials=1", "10**7, trials=1", "30, trials=10**5", "30, trials=10**8"]
+    "cell", ["32768, 0.1, trials=1", "10**7, trials=1", "30, trials=10**5", "30, trials=10**7"]
 )
 def test_peak_memory(race, cell):
     peak = race.benchmark.pedantic(baselines.peak_gib, [f"unflip.sweep({cell})"])
@@ -65,13 +67,18 @@ def test_peak_memory(race, cell):
 @pytest.mark.parametrize(("n", "trials"), [(30, 1_500_000), (10**5, 400)])
 def test_driver_and_checkpoints(race, tmp_path, n, trials):
     setting, out = make_setting(n, "1/n"), tmp_path / "results.csv"
-    bare = CutTrials(setting, choose_storage(setting, "auto", True), 1)
+    bare = Workspace(setting, choose_storage(setting, "auto", True), 1)
 
     def driven():
         out.unlink(missing_ok=True)
         unflip.sweep(n, trials=trials, jobs=1, out=out)
 
-    race(driven, lambda: bare.run(["bernstein"], 0, trials, Team()), "bare kernels", trials)
+    race(
+        driven,
+        lambda: bare.run_rules(bare.rules(["bernstein"]), 0, trials, Team()),
+        "bare kernels",
+        trials,
+    )
 
 
 def test_grid_of_2000_cells(race, tmp_path):
@@ -101,13 +108,11 @@ def test_bare_sweep_with_a_cold_cache(race, tmp_path):
 
 @pytest.mark.parametrize(("n", "p", "storage"), [(4096, 0.1, "dense"), (10**6, "1/n", "sparse")])
 def test_stages(race, n, p, storage):
-    trials = CutTrials(make_setting(n, p), storage, 1)
-    rows, rules, wrong = trials.rows[0], trials._rules(["bernstein"]), np.zeros(1, np.int64)
+    trials = Workspace(make_setting(n, p), storage, 1)
+    rows, rules, wrong = trials.rows[0], trials.rules(["bernstein"]), np.zeros(1, np.int64)
     stages = {
         "sample": lambda: draw_instance(trials.draw, 0),
-        "score product" if storage == "dense" else "order rows": lambda: prepare(
-            rows, 0, reset(rows)
-        ),
+        "prepare": lambda: prepare(rows, 0, reset(rows)),
         "rows": lambda: cut_rows(rows, rules, trials.thresholds, wrong, 0, n),
     }
     whole = race.time(lambda: [stage() for stage in stages.values()])
@@ -134,3 +139,14 @@ def test_splitting_to_a_factor_of_1_5(race):
             f"{race.show(row.seconds):>9} | {row.failure_rate:.2g} within a factor of "
             f"{row.failure_rate_high / row.failure_rate:.2f}, for {row.seconds / plain:,.0f} trials"
         )
+
+
+@pytest.mark.parametrize("n", [200, 1000])
+def test_importance(race, n):
+    row = race.benchmark.pedantic(lambda: unflip.sweep(n, estimator="importance", jobs=1)[0])
+    value, low, high = row.log10("misclassification")
+    plain = race.seconds(sweep(n, "1/n", 5000)) / 5000
+    race.note(
+        f"{race.show(row.seconds):>9} | 10^{value:.2f} within a factor of "
+        f"{10 ** max(high - value, value - low):.2f}, for {row.seconds / plain:,.0f} trials"
+    )

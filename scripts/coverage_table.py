@@ -5,13 +5,18 @@ from the pool, through the real stopping rules and intervals.
 """
 
 import numpy as np
-from unflip.model.parameters import MAX_COUNT, make_setting
-from unflip.parallel import Team
-from unflip.sweeps.cells import Cell, Outcome, Totals
-from unflip.sweeps.cut_trials import CutTrials
-from unflip.sweeps.estimates import ERRORS, Result, make_result
 
+from unflip.analysis.measures import ERRORS
+from unflip.checks import MAX_COUNT
+from unflip.estimators.base import Work
+from unflip.estimators.plain import Plain
+from unflip.methods.table import METHODS
+from unflip.model.settings import make_setting
+from unflip.results.cells import Cell
+from unflip.results.rows import Result, make_result
 from unflip.sweeps.stopping import Stopping
+from unflip.team import Team
+from unflip.trials.totals import Outcome, Totals
 
 POOLS = {(25, "1/n"): 2, (33, "1/n"): 4, (40, "1/n"): 20, (100, "0.1"): 2}  # millions of trials
 REPLAYS = 4000
@@ -28,16 +33,17 @@ def stopping_rules(rate: float) -> dict[str, Stopping]:
 def replay(cell: Cell, errors: np.ndarray, rate: float, rule: Stopping, seed: int) -> Result:
     rng = np.random.default_rng(seed)
     failed = np.cumsum(rng.geometric(rate, 1400)) - 1
-    outcome = Outcome(0, int(failed[-1]) + 1, 0, failed, rng.choice(errors, failed.size))
-    outcome = rule.trim(Totals(), outcome.head(min(rule.trials, outcome.trials)))
-    return make_result(cell, Totals().add(outcome))
+    losses = dict(zip(ERRORS, rng.choice(errors, failed.size).T, strict=False))
+    outcome = Outcome(0, int(failed[-1]) + 1, 0, failed, losses)
+    outcome = rule.trim(cell.estimator, Totals(), outcome.head(min(rule.trials, outcome.trials)))
+    return make_result(cell, outcome.totals())
 
 
 def column(n: int, p: str, millions: int) -> dict[str, str]:
-    cell = Cell("bernstein", make_setting(n, p))
-    trials = CutTrials(cell.setting, "dense", 1)
-    parts = (trials.run([cell.method], i * 10**6, 10**6, Team())[:, :, 0] for i in range(millions))
-    errors, count = np.vstack([part[part[:, 1] > 0] for part in parts]), millions * 10**6
+    method, setting, count = METHODS["bernstein"], make_setting(n, p), millions * 10**6
+    cell, work = Cell.of(method, setting, Plain()), Work(setting, (method,), "dense", 0, 10**6)
+    parts = (Plain().run(work._replace(first=first), Team())[0] for first in range(0, count, 10**6))
+    errors = np.hstack([[part.losses[name] for name in ERRORS[:2]] for part in parts]).T
     values = [errors[:, 0] / n, errors[:, 1] / (n * (n - 1)), np.ones(len(errors))]
     truth, squares = (np.sum(np.power(values, power), axis=1) / count for power in (1, 2))
     texts = {}

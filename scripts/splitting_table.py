@@ -41,7 +41,7 @@ if __name__ == "__main__":
             "|", *(f"{part} |" for part in (*setting, interval(plain), interval(split))), flush=True
         )
     print("\n| population | mixing | runs | failure rate |\n" + "|---" * 4 + "|")
-    for factor, runs in ((1, 16), (4, 4)):
+    for factor, runs in ((1, 240), (4, 32)):
         effort = {"population": 1000 * factor, "mixing": factor, "trials": runs}
         (row,) = unflip.sweep(100, sizes=[3, 7], estimator="splitting", **effort)
         print(f"| {row.population} | {factor} | {runs} | {interval(row)} |")

@@ -10,7 +10,12 @@ import unflip
 
 TESTS = Path(__file__).parent
 KERNEL_TESTS = [
-    "model",
+    "model/test_sampling.py",
+    "model/test_two_rates.py::test_the_storages_agree",
+    "model/test_seen.py::test_both_storages_give_the_same_instances_and_answers",
+    "methods/test_belief.py::test_products_are_the_matrixs",
+    "methods/test_belief.py::test_trials_in_one_kernel_are_those_of_the_whole_method",
+    "rare/test_importance.py::test_runs_resume_to_the_same_digits_in_either_storage",
     "relations/test_scores.py",
     "methods/test_cuts.py",
     "methods/test_search.py",
@@ -35,6 +40,7 @@ def test_kernels_with_bounds_checks_on_a_plain_processor():
         "-m",
         "pytest",
         "-qx",
+        "-n0",
         "-k",
         "not pace",
         *chosen,

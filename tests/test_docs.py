@@ -1,15 +1,21 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual's and the docstrings' examples run, and the manual agrees with the package."""
 
+import doctest
+import inspect
 import re
 import shlex
 from pathlib import Path
 
 import pytest
 
+import unflip
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+CALLS = [name for name in unflip.__all__ if name.islower()]
 LONG_RUNS = ("experiments.md", "comparison.md")
-every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+# Later options win, so these make the long runs short.
+SHORTER = {"sweep": "--trials 1 --n 40,48", "threshold": "--n 60,80 --tolerance 0.02"}
 
 
 def blocks(page, language):
@@ -23,15 +29,39 @@ def test_examples_run(page, cli):
     for line in "".join(blocks(page, "sh")).splitlines():
         program, *arguments = shlex.split(line, comments=True)
         if program in ("unflip", "scripts/run"):
-            if page.name in LONG_RUNS and arguments[0] == "sweep":
-                arguments += ["--trials", "1", *["--population", "40"] * ("splitting" in arguments)]
+            if page.name in LONG_RUNS or program == "scripts/run":  # check-wheel runs that whole
+                arguments += SHORTER.get(arguments[0], "").split()
+                arguments += ["--estimator", "plain"] * (arguments[0] == "sweep")
             status, _, messages = cli(arguments)
             assert status == 0, messages
     for code in blocks(page, "python"):
         exec(code, {"__name__": "example"})
 
 
-@every_page
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
-    for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
-        assert (page.parent / target).exists(), target
+    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", path.read_text().lower())
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_a_call_documents_its_parameters_and_its_example_holds(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = inspect.getdoc(call := getattr(unflip, name))
+    listed = re.findall(r"(?m)^[*\w].*", text.split("----------")[1].split("Returns")[0])
+    assert set(re.findall(r"\w+", " ".join(listed))) == set(inspect.signature(call).parameters)
+    example = doctest.DocTestParser().get_doctest(text, {"unflip": unflip}, name, None, 0)
+    failed, tried = doctest.DocTestRunner().run(example)
+    assert tried and not failed
+
+
+def test_the_api_page_lists_every_public_name_and_only_real_parameters():
+    text = (ROOT / "docs/api.md").read_text()
+    assert all(re.search(rf"`{name}[`(]", text) for name in unflip.__all__)
+    for name, parameters in re.findall(r"(?m)^\| `(\w+)\((.*?)\)`", text):
+        real = inspect.signature(getattr(unflip, name)).parameters
+        assert set(re.findall(r"\w+", parameters)) <= set(real), name

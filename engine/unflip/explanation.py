@@ -137,11 +137,29 @@ def explain(
     matrices: bool | None = None,
     **drawing: Any,
 ) -> Explanation:
-    """Walk through an instance, or through the one that `sample` draws from these parameters.
+    """Walk through a cut rule on one instance, of up to 2000 items.
 
-    `drawing` holds more of those: sizes, classes, seed, trial and so on. With
-    `estimator="splitting"` the instance comes from `rare_failure`. `item` chooses the row whose
-    cuts are listed; by default it is the first wrong row, or else row 0.
+    Parameters
+    ----------
+    n, p, epsilon, **drawing
+        As in `sample` or `rare_failure`. In place of them all, n may be an `Instance`.
+    method
+        'bernstein' or 'thesis'.
+    item
+        The item whose cuts are listed. Default: the first wrong row.
+    estimator
+        'plain', or 'splitting' for a rare failure.
+    matrices
+        Whether to print the scores. Default: up to n = 60.
+
+    Returns
+    -------
+    An `Explanation`: print it, or call its `plot`.
+
+    Examples
+    --------
+    >>> "<- winner" in str(unflip.explain(25, seed=1))
+    True
     """
     method = one_of("method", method, ("bernstein", "thesis"))
     estimator = one_of("estimator", estimator, ("plain", "splitting"))

@@ -148,7 +148,23 @@ def _scoring_work(relation: Relation, jobs: int | None) -> tuple[list[Any], Team
 def scores(relation: Any, *, jobs: int | None = None, storage: str = "auto") -> Any:
     """S = A·A - 2A + I: common neighbours off the diagonal, and degrees on it.
 
-    A SciPy sparse matrix gives a CSR array; anything else gives n × n integers.
+    Parameters
+    ----------
+    relation
+        As in `recover`, with every pair seen.
+    jobs
+        The threads to use. Default: as many as the work repays.
+    storage
+        'auto', 'dense' or 'sparse'.
+
+    Returns
+    -------
+    A CSR array for a SciPy sparse matrix, and otherwise n × n integers.
+
+    Examples
+    --------
+    >>> unflip.scores([[1, 1, 1], [1, 1, 0], [1, 0, 1]]).tolist()
+    [[2, 0, 0], [0, 1, 1], [0, 1, 1]]
     """
     stored = as_relation(relation, Options(storage=storage)).relation
     if stored._gaps is not None:
@@ -223,15 +239,39 @@ def recover(
 ) -> Recovery:
     """Recover classes from a noisy relation. Its diagonal is ignored.
 
-    `relation` is an instance's relation, the result of `read`, a 0/1 array, a SciPy sparse matrix,
-    a NetworkX or igraph graph, or a pandas frame. A masked or NaN cell is a pair that was not seen.
-    `threshold`, `at_most`, `symmetrize` and `unlisted` are as in `read`. Given a whole `Instance`,
-    the method is told and seeded just as in that trial of a sweep.
+    Parameters
+    ----------
+    relation
+        A `Relation`, the result of `read`, a 0/1 array, a SciPy sparse matrix, a NetworkX or igraph
+        graph, or a pandas frame. A masked or NaN cell is a pair that was not seen. Given a whole
+        `Instance`, the method is told and seeded just as in that trial of a sweep.
+    method
+        A method's name, or a callable from a relation to labels.
+    p, epsilon
+        What `bernstein` and `thesis` must be told. `p` also fixes the rates of `likelihood`.
+    classes
+        Their number. `belief`, `spectral` and `bethe` need it, and `likelihood` can use it.
+    effort
+        A factor on the work of `editing`.
+    seed
+        Default: 0.
+    jobs
+        The threads among which the cut rules share their rows.
+    storage
+        'auto', 'dense' or 'sparse'.
+    threshold, at_most, symmetrize, unlisted
+        As in `read`.
 
-    `likelihood` needs nothing more, though `p` fixes its two rates and `classes` their number.
-    `belief`, `spectral` and `bethe` need `classes`. `bernstein` and `thesis` need `p` and
-    `epsilon`, and share their rows among `jobs` threads. `editing` works for a time in proportion
-    to `effort`.
+    Returns
+    -------
+    A `Recovery`, with the `labels` and what is measured of them.
+
+    Examples
+    --------
+    >>> instance = unflip.sample(300, p=0.2, classes=3)
+    >>> found = unflip.recover(instance.relation)
+    >>> found.sizes.tolist(), found.errors(instance.labels)["misclassification"]
+    ([100, 100, 100], 0.0)
     """
     chosen, jobs = find_method(method), None if jobs is None else count_jobs(jobs)
     named = as_relation(

@@ -68,7 +68,7 @@ def test_the_reference_partition_gives_belief_no_hint(matrix, seed):
         (blocks(10_000, 10, 10, 0.1), 970),
         ({"n": 1000, "classes": 100, "p": 0.08}, 1),
         ({"n": 2000, "classes": 100, "p": 0.17}, 2),
-        ({"n": 300, "classes": 60, "p": 0.05}, 6),
+        ({"n": 300, "classes": 60, "p": 0.05}, 5),
     ],
     ids=str,
 )

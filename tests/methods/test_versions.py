@@ -10,19 +10,22 @@ from unflip.methods.table import METHODS
 PINNED_METHODS = {
     "bernstein": ("1", 1426, 11001),
     "thesis": ("1", 1426, 11001),
-    "likelihood": ("1", 152, 320),
-    "editing": ("2", 480, 20),
+    "likelihood": ("2", 324, 8),
+    "belief": ("1", 152, 18),
+    "editing": ("2", 472, 36),
     "genie": ("1", 104, 18),
     "pivot": ("1", 1632, 16540),
     "spectral": ("1", 208, 1060),
+    "bethe": ("1", 240, 1448),
     "leiden": ("1", 590, 140),
+    "leiden-modularity": ("1", 256, 45594),
     "louvain": ("1", 698, 49374),
     "modularity": ("1", 286, 135772),
 }
 PINNED_ESTIMATORS = {
-    "plain": (1, 0.0),
-    "splitting": (2, 0.000630983),
-    "importance": (1, 0.00064144),
+    "plain": (1, 0.0100575),
+    "splitting": (2, 0.0664819),
+    "importance": (1, 0.0674183),
 }
 
 

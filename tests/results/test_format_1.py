@@ -46,12 +46,12 @@ def test_rows_resume_to_the_digits_of_that_release(tmp_path):
 
 def test_other_versions_are_kept_and_start_afresh(tmp_path, capsys):
     out = copy("format-1-short.csv", tmp_path)
-    methods = ["editing", {"my_rules:first_row": lambda relation: [0] * relation.n}]
+    methods = ["editing", "likelihood", {"my_rules:first_row": lambda relation: [0] * relation.n}]
     before, rows = (
         unflip.load_results(out),
         unflip.sweep(24, 0.3, method=methods, trials=2, seed=3, out=out),
     )
-    assert unflip.load_results(out) == before + rows and [row.trials for row in rows] == [2, 2]
+    assert unflip.load_results(out) == before + rows and [row.trials for row in rows] == [2, 2, 2]
     out = copy("results-format-1.csv", tmp_path)
     before = unflip.load_results(out)
     rows = unflip.sweep(40, sizes=[3, 7], estimator="splitting", trials=1, out=out)

@@ -69,10 +69,23 @@ def log_failure_bound(n: int, p: float, epsilon: float) -> float:
 
 
 def failure_bound(n: int, p: float | str = "1/n", epsilon: float = DEFAULT_EPSILON) -> float:
-    """The natural logarithm of a proved upper bound on the chance that `bernstein` fails.
+    """A proved upper bound on the chance that `bernstein` fails, and on its other errors.
 
-    It holds for every partition whose classes have at least a share `epsilon` of the items, and
-    bounds the other two errors as well. It is 0 where the proof says nothing.
+    Parameters
+    ----------
+    n, p
+        As in `sample`.
+    epsilon
+        The bound holds for every partition whose classes have at least this share of the items.
+
+    Returns
+    -------
+    Its natural logarithm, which is 0 where the proof says nothing.
+
+    Examples
+    --------
+    >>> round(unflip.failure_bound(200, "1/n", 0.3), 1)
+    -16.0
     """
     setting = make_setting(n, p, epsilon)
     check_told("bernstein", setting.n, setting.p, setting.epsilon)

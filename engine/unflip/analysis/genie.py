@@ -88,10 +88,25 @@ def log_genie_error(sizes: Array, noise: Noise) -> float:
 def genie_error(
     sizes: Any, p: float | str | None = None, *, log: bool = False, **rates: Any
 ) -> float:
-    """The share of items that the genie places wrongly, exactly. `sizes` are in items.
+    """The share of items that the genie places wrongly, exactly.
 
-    Give `p`, or `p_in` and `p_out`. With `log`, the answer is its natural logarithm, which holds
-    errors far below the floats.
+    Parameters
+    ----------
+    sizes
+        The classes' sizes, in items.
+    p, **rates
+        `p`, or `p_in` and `p_out`, as in `sample`. Every pair is seen.
+    log
+        Whether to give the natural logarithm, which holds errors far below the floats.
+
+    Returns
+    -------
+    That share.
+
+    Examples
+    --------
+    >>> f"{unflip.genie_error([100, 200], 0.3):.1e}"
+    '2.4e-13'
     """
     proportions(sizes)
     sizes = np.array([whole_number("each size", size, 1, 10**8) for size in sizes])

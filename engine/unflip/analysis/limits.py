@@ -47,7 +47,21 @@ def right_in_limit(sizes: tuple[int, ...], epsilon: float, p: float) -> bool:
 def critical_p(sizes: Any, epsilon: float | None = None) -> float:
     """The constant p at which `bernstein` first stops being right as n grows.
 
-    `sizes` are the classes' proportions, and `epsilon` defaults to the smallest.
+    Parameters
+    ----------
+    sizes
+        The classes' proportions.
+    epsilon
+        What the rule is told. Default: the smallest proportion.
+
+    Returns
+    -------
+    That p.
+
+    Examples
+    --------
+    >>> round(unflip.critical_p([1, 1], 0.3), 3)
+    0.379
     """
     shares = proportions(sizes)
     if len(shares) < 2:

@@ -37,19 +37,69 @@ def _parts(n: Any, classes: Any, rates: dict[str, Any]) -> tuple[int, int, Noise
 
 
 def signal_to_noise(n: int, classes: Any, **rates: Any) -> float:
-    """The Kesten-Stigum ratio. Above 1, an efficient method can do better than chance.
+    """The Kesten-Stigum ratio.
 
-    `rates` are `p`, or `p_in` and `p_out`, as in `sample`.
+    Parameters
+    ----------
+    n, classes
+        The numbers of items and of equal classes.
+    **rates
+        `p`, or `p_in` and `p_out`, and perhaps `seen`, as in `sample`.
+
+    Returns
+    -------
+    The ratio. Above 1, an efficient method can do better than chance.
+
+    Examples
+    --------
+    >>> round(unflip.signal_to_noise(10**6, 2, p_in="5/n", p_out="1/n"), 3)
+    1.333
     """
     return _signal_to_noise(*_parts(n, classes, rates))
 
 
 def exact_recovery_ratio(n: int, classes: Any, **rates: Any) -> float:
-    """n·I / (k·log n). Above 1, every item can be placed rightly as n grows; below it, not."""
+    """The ratio n·I / (k·log n) of exact recovery.
+
+    Parameters
+    ----------
+    n, classes
+        The numbers of items and of equal classes.
+    **rates
+        `p`, or `p_in` and `p_out`, and perhaps `seen`, as in `sample`.
+
+    Returns
+    -------
+    The ratio. Above 1, every item can be placed rightly as n grows; below it, not.
+
+    Examples
+    --------
+    >>> round(unflip.exact_recovery_ratio(10**6, 2, p_in="9*log(n)/n", p_out="log(n)/n"), 2)
+    2.0
+    """
     return _exact_recovery(*_parts(n, classes, rates))
 
 
 def least_misclassification(n: int, classes: Any, *, log: bool = False, **rates: Any) -> float:
-    """exp(-n·I / k), which no method beats in its exponent; or with `log`, its logarithm."""
+    """The misclassification that no method beats in its exponent.
+
+    Parameters
+    ----------
+    n, classes
+        The numbers of items and of equal classes.
+    **rates
+        `p`, or `p_in` and `p_out`, and perhaps `seen`, as in `sample`.
+    log
+        Whether to give the natural logarithm.
+
+    Returns
+    -------
+    exp(-n·I / k).
+
+    Examples
+    --------
+    >>> round(unflip.least_misclassification(100, 2, p=0.4), 3)
+    0.13
+    """
     exponent = -_exponent(*_parts(n, classes, rates))
     return exponent if log else math.exp(exponent)

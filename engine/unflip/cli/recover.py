@@ -41,10 +41,10 @@ def _summary(found: "Recovery") -> Iterator[str]:
     )
     if found.flips == 0 or found.evidence >= _CLEAR_EVIDENCE:
         return
-    if found.method != "likelihood":
+    if found.method not in ("likelihood", "belief"):
         yield "These classes show no class structure beyond chance; try --method likelihood."
     elif found.evidence > 0:
-        yield f"The data show no clear class structure: the log odds are only {found.evidence:.1f}."
+        yield f"The classes are not certain: the log odds are only {found.evidence:.1f}."
     else:
         yield "The data show no class structure: one rate of links explains them as well."
 

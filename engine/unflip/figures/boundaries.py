@@ -4,7 +4,6 @@ import contextlib
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -14,13 +13,11 @@ from unflip.analysis.measures import TITLES
 from unflip.figures.overlays import crossings
 from unflip.figures.scales import is_logarithmic, tick_plainly
 from unflip.figures.style import COLOURS, GREY, LIMIT_STYLES, MARKERS, literal
-from unflip.model.settings import Setting, make_setting
+from unflip.model.settings import Model, Setting, make_setting
 from unflip.reports.curves import AXES, describe
 from unflip.searches.threshold import Threshold
 
-_MODEL = [each.name for each in fields(Threshold)][
-    [each.name for each in fields(Threshold)].index("n") :
-]
+_MODEL = ("n", "p", "epsilon", *Model.__annotations__)
 _FINE = 25  # points along a limit
 
 
@@ -40,7 +37,7 @@ def _setting(row: Threshold, **moved: float) -> Setting | None:
 
 def _draw_limits(ax: Any, rows: list[Threshold], x: str, key: dict[str, Any]) -> None:
     first, values = rows[0], [row.value for row in rows if row.value is not None]
-    spread = np.geomspace if ax.get_xscale() == "log" else np.linspace
+    spread: Any = np.geomspace if ax.get_xscale() == "log" else np.linspace
     across = np.unique(spread(*ax.get_xlim(), _FINE).round(0 if x in ("n", "classes") else 15))
     along = (
         np.linspace(0, 0.4999, 200)

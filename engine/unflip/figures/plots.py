@@ -73,14 +73,39 @@ def plot(
     title: str | None = None,
     out: str | os.PathLike[str] | None = None,
 ) -> Any:
-    """Draw results (rows of `sweep`, or paths of results files) and return the axes.
+    """Draw results as curves or a heat map, or thresholds as a boundary.
 
-    `error` is one of the three errors, `ari`, `nmi` or `overlap`. `x` is n, p, p_in, p_out, t or k:
-    by default, whichever has most values. `heatmap` draws over two of them, `x` and `y`.
+    Parameters
+    ----------
+    rows
+        Results, the paths of results files, or the list that `threshold` returned.
+    ax
+        Matplotlib axes to draw on.
+    error
+        One of the three errors, `ari`, `nmi` or `overlap`.
+    x, y, heatmap
+        The parameter to draw against: n, p, p_in, p_out, seen, t or k. Default: whichever has most
+        values. A heat map has a second one.
+    scale
+        The error's axis: 'log', 'linear', or 'exponent', on which exp(-c·n^α) is straight. That is
+        the default once errors pass 1e-40.
+    x_scale
+        'log' or 'linear'.
+    theory
+        Whether to add the proved bound, the genie's exact error and the known limits.
+    title
+        In place of what the curves share.
+    out
+        A PNG, SVG or PDF file to save.
 
-    An error's `scale` is 'log', 'linear', or 'exponent', on which exp(-c·n^α) is straight; that is
-    the default once errors pass 1e-40. `x_scale` is 'log' or 'linear'. `theory` overlays the proved
-    bound, the genie's exact error and the known limits. `out` saves the figure as PNG, SVG or PDF.
+    Returns
+    -------
+    The matplotlib axes.
+
+    Examples
+    --------
+    >>> unflip.plot(unflip.sweep([20, 30], trials=100), out="curve.png").get_ylabel()
+    'failure rate'
     """
     error = one_of("error", error, FIGURES)
     scale = scale and one_of("scale", scale, SCALES)

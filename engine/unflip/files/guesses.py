@@ -46,7 +46,7 @@ def may_be_row(comment: str, delimiter: str, width: int) -> bool:
 
 
 def is_usual_header(first: Cells, body: Sequence[Cells]) -> bool:
-    """Whether a row has the usual names for the ends of a link, and no item is called much alike."""
+    """Whether a row has the usual names for the ends of a link, and no item is called alike."""
     words, ends = [plain_word(cell) for cell in first[:2]], named_ends(first)
     if words in _SHORT_NAMES or (words[:1] == words[1:] and re.fullmatch(THING, words[0])):
         ends = [0, 1]

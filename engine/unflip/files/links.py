@@ -34,7 +34,7 @@ def _reaches(values: Array, threshold: float) -> Array:
 
 
 def to_links(values: Array, ignored: Any, place: Place, options: Options) -> Array:
-    """Which values are links. NaN is none, and those at `ignored` (the diagonal) may be anything."""
+    """Which values are links. NaN is none, and those at `ignored`, the diagonal, are unchecked."""
     if values.dtype.kind not in "biuf":
         raise ValueError(f"values must be real numbers, and their type is {values.dtype}")
     if options.at_most is not None:
@@ -110,7 +110,7 @@ def from_matrix(
     """A square array or sparse matrix of values. With `triangles`, one may stand for both."""
     n = check_shape(matrix.shape)
     cell = place or (lambda x, y: f"row {items[x]}, column {items[y]}")
-    unseen = None
+    unseen: Any = None
     if is_sparse(matrix):
         from scipy.sparse import csr_array
 

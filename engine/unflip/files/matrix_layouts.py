@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -119,7 +119,7 @@ def _is_tiny_matrix(first: list[str], layout: Layout, digits: bool, options: Opt
         )
         is_matrix = _names_match(layout) or not first[0] or layout.header[0] == "V1"
     else:
-        square = values.size == n * n and (values == values.reshape(n, n).T.ravel()).all()
+        square: Any = values.size == n * n and (values == values.reshape(n, n).T.ravel()).all()
         is_matrix = n > 1 and (
             np.isin(values, (0, 1, BLANK)).all() or (square and (values != values.round()).any())
         )

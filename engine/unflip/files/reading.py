@@ -122,7 +122,49 @@ def read(
     encoding: str = "utf-8-sig",
     storage: str = "auto",
 ) -> NamedRelation:
-    """Read a relation from a file, for `recover`."""
+    """Read a relation from a file, for `recover`.
+
+    A file that can be read in two ways is refused, and the error names the option that settles it.
+
+    Parameters
+    ----------
+    path
+        The file, which may be gzipped, or '-' for standard input.
+    format
+        'edges', 'matrix', 'mtx', 'npy', 'npz', 'gr', 'parquet', 'gml', 'graphml' or 'pajek'. By
+        default it is found from the content.
+    threshold, at_most
+        Values of this or more, or of this or less, are links.
+    symmetrize
+        'either' or 'both', for pairs whose two directions disagree.
+    unlisted
+        'unseen' if the pairs that a list lacks were never compared. Default: 'unlinked'.
+    header, comments
+        Whether the first row names the columns, and whether lines that start with # or % are
+        comments.
+    delimiter
+        One character, or 'tab' or 'space'.
+    columns
+        The two ends of a link and perhaps its value, by name or by number from 1.
+    skip, footer
+        Lines to pass over, at the top and at the bottom.
+    encoding
+        Of the text.
+    storage
+        'auto', 'dense' or 'sparse'.
+
+    Returns
+    -------
+    A `NamedRelation`: the `relation`, its `items`, and in `layout` and `notes` how it was read.
+
+    Examples
+    --------
+    >>> with open("links.csv", "w") as file:
+    ...     print("ann,bob", file=file)
+    ...     print("bob,cy", file=file)
+    >>> unflip.read("links.csv").items
+    ['ann', 'bob', 'cy']
+    """
     if not isinstance(path, str | os.PathLike):
         raise ValueError(f"read takes a file's path, not a {type(path).__name__}")
     layout = (format, header, comments, delimiter, columns, skip)

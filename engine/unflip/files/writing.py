@@ -76,7 +76,7 @@ def write_relation(file: Any, relation: Relation, kind: str, name: str = "") -> 
                 file,
                 relation.to_dense()
                 if complete
-                else relation.to_masked().astype("f2").filled(np.nan),
+                else np.ma.filled(relation.to_masked().astype("f2"), np.nan),
             )
         elif kind == "npz":
             from scipy.sparse import save_npz

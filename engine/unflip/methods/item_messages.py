@@ -27,7 +27,10 @@ class ItemMessages:
     def __init__(self, search: Search, marginals: Array, products: list[Product]) -> None:
         self.marginals, self._products, self._team = marginals, products, search.team
         degrees = [layer._degrees[:, None] for layer in search.relation._layers]
-        self._degrees = [*degrees, search.n - 1 - sum(degrees)]  # for each state of a pair
+        self._degrees = [
+            *degrees,
+            search.n - 1 - np.sum(degrees, axis=0),
+        ]  # for each state of a pair
         self._counts = np.array([each.sum() / 2 for each in self._degrees])
         self._echoed = np.broadcast_to(marginals.mean(axis=0), marginals.shape)
 

@@ -140,9 +140,8 @@ class LinkMessages:
         indptrs[1:] += 2 * search.links
         self._by_degree, self._all_pairs = bool(search.state.masses.size), all_pairs
         masses = search.state.masses.astype(float) if self._by_degree else np.ones(n)
-        self._graph = _Graph(
-            indptr, *np.empty((2, entries), np.int32), np.empty(entries, np.uint8), masses
-        )
+        others, back = np.empty((2, entries), np.int32)
+        self._graph = _Graph(indptr, others, back, np.empty(entries, np.uint8), masses)
         _join_layers(indptrs, indices, starts.repeat(2, axis=1), self._graph)
         self.marginals, self._team = marginals, search.team
         self._messages = marginals.astype(np.float32)[self._graph.others]

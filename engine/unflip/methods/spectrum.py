@@ -37,9 +37,8 @@ class Spectrum:
             step = density * (1 - density)
             squares = (1 - density) ** 2 * layers[0]._degrees + density**2 * layers[1]._degrees
         self._variances = (squares - step)[:, None]
-        self._edge = math.sqrt(
-            max(squares @ (squares - step) / max(squares.sum(), 1e-9), step, 1e-9)
-        )
+        growth = float(squares @ (squares - step)) / max(float(squares.sum()), 1e-9)
+        self._edge = math.sqrt(max(growth, step, 1e-9))
         self._degrees = (
             layers[0]._degrees / (2 * search.links) if search.state.masses.size else None
         )

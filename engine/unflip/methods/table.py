@@ -111,7 +111,7 @@ def _genie(relation: Relation, hints: Hints) -> Array:
 def _genie_solver(work: Any, noise: Noise) -> Any:
     from unflip.methods.yardsticks import Genie
 
-    return Genie(*work, noise.vote_weights)
+    return Genie(work[0], work[1], noise.vote_weights)
 
 
 def _likelihood_solver(work: Any, noise: Noise) -> Any:

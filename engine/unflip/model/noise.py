@@ -67,9 +67,8 @@ def noise_law(setting: Setting) -> NoiseLaw | SeenLaw:
     key, masks = instance_key(setting), np.empty((classes * (not skipping), n // 64 + 1), np.int64)
     if noise.seen < 1:
         p_in = 1 - noise.p_out if noise.is_symmetric else noise.p_in
-        return SeenLaw(
-            key, skipping, False, False, *map(_rate, (noise.seen, p_in, noise.p_out)), masks
-        )
+        rates = _rate(noise.seen), _rate(p_in), _rate(noise.p_out)
+        return SeenLaw(key, skipping, False, False, *rates, masks)
     scratch = np.empty((2, classes + 1), np.int32), np.empty(n * listing, np.int32), masks
     return NoiseLaw(key, skipping, noise.blocks, two_rates, _rate(inside), _rate(across), *scratch)
 

@@ -26,9 +26,28 @@ def rare_failure(
     mixing: float | None = None,
     **model: Unpack[Model],
 ) -> Instance:
-    """A failing instance from the last stage of run `trial` of a splitting sweep.
+    """Find an instance on which a cut rule fails, however rarely it does, by splitting.
 
-    The model is as in `sample`. The row of item 0 is wrong, and perhaps others too.
+    Parameters
+    ----------
+    n, p, epsilon, **model
+        As in `sample`.
+    method
+        'bernstein' or 'thesis'.
+    trial
+        Which run of splitting.
+    population, mixing
+        As in `sweep`.
+
+    Returns
+    -------
+    An `Instance`.
+
+    Examples
+    --------
+    >>> instance = unflip.rare_failure(50, population=100)
+    >>> unflip.recover(instance, "bernstein").errors(instance.labels)["pair_error"] > 0
+    True
     """
     setting, chosen = make_setting(n, p, epsilon, **model), find_method(method)
     effort = Splitting.given(population=population, mixing=mixing)

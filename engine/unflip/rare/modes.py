@@ -165,5 +165,5 @@ def fit_mode(mode: Mode, samples: Samples, logs: Array, truth: Truth) -> Mode:
     line = _line_for(chances, items, truth, *heavy)
     if heavy == mode.line[:2]:
         least = samples.least[kept]
-        line = (*heavy, round(weights @ least), 1 + int(0.7 * least.std()))
+        line = (*heavy, round(float(weights @ least)), 1 + int(0.7 * least.std()))
     return Mode(chances, _fit_shapes(samples.shapes[kept], weights), line, items)

@@ -13,7 +13,7 @@ import numpy as np
 from unflip.arrays import Array
 from unflip.compiling import kernel
 from unflip.methods.cuts import cut_rule
-from unflip.model.noise import NoiseLaw, draw_flips, flip_capacity, noise_law
+from unflip.model.noise import Law, draw_flips, flip_capacity, noise_law
 from unflip.model.partitions import PartitionLaw, draw_partition, partition_law
 from unflip.model.settings import Setting
 from unflip.model.streams import TIES, draw_units, stream_key
@@ -40,7 +40,7 @@ class Found(NamedTuple):
 
 @kernel
 def _draw_population(
-    partitions: PartitionLaw, noise: NoiseLaw, sizes: Array, population: Population
+    partitions: PartitionLaw, noise: Law, sizes: Array, population: Population
 ) -> None:
     for index in range(population.counts.size):
         draw_partition(partitions, index, population.labels[index], sizes)

@@ -7,7 +7,7 @@ import numpy as np
 from unflip.arrays import Array
 from unflip.compiling import implements, inline, kernel, signed, unsigned
 from unflip.intrinsics import stack_words
-from unflip.model.noise import NoiseLaw, draw_noise, put_pair, put_word
+from unflip.model.noise import Law, draw_noise, put_pair, put_word
 
 
 def packed_bytes(n: int) -> int:
@@ -101,7 +101,7 @@ def _put_word(sink: BitSink, count: int, x: int, first: int, word: int) -> int:
 
 
 @kernel
-def draw_packed_noise(law: NoiseLaw, trial: int, labels: Array, bits: Array) -> None:
+def draw_packed_noise(law: Law, trial: int, labels: Array, bits: Array) -> None:
     """Set exactly the bits that a trial flips."""
     _clear(bits)
     draw_noise(law, trial, labels, BitSink(bits))

@@ -50,8 +50,8 @@ class Product:
 
     def __call__(self, columns: Array) -> Array:
         columns, out = np.ascontiguousarray(columns), np.zeros(columns.shape)
-        if self._lists:
+        if self._bits is not None:
+            _add_packed(self._bits, np.zeros((4, 256, len(out.T))), columns, out)
+        elif self._lists:
             _add_listed(*self._lists, columns, out)
-        else:
-            _add_packed(self._bits, np.zeros((4, 256, out.shape[1])), columns, out)
         return out

@@ -164,13 +164,36 @@ def sample(
     storage: str = "auto",
     **model: Unpack[Model],
 ) -> Instance:
-    """Draw trial `trial` of the sweep with these parameters and this `seed`.
+    """Draw one trial of the sweep with these parameters.
 
-    Classes are random, each with at least a share `epsilon` (0.3 by default) of the items, unless
-    `sizes` gives their proportions or `classes` a number of equal ones. Pairs flip with probability
-    `p` (1/n by default), or are linked with probability `p_in` inside classes and `p_out` across.
-    Each pair is `seen` with a chance of its own, 1 by default. Rates and `classes` may be formulas in n and `t`. With `shuffle=False` the items of each class
-    are consecutive.
+    Parameters
+    ----------
+    n
+        The number of items.
+    p
+        The chance that a pair is flipped: a number, or a formula in n and `t`. Default: '1/n'.
+    epsilon
+        The smallest class's share. Default: 0.3, with random sizes.
+    trial
+        Which trial of that sweep.
+    shuffle
+        If false, the items of each class are consecutive.
+    storage
+        'auto', 'dense' or 'sparse'. It changes no result.
+    **model
+        `sizes` fixes the classes' proportions, or `classes` makes that many equal ones. `p_in` and
+        `p_out`, in place of p, are the chances of a link inside classes and across. `seen` is the
+        chance that a pair is seen at all. These rates and `classes` may be formulas too. `t` is the
+        formulas' free parameter, and `seed` is 0 by default.
+
+    Returns
+    -------
+    An `Instance`, with the true `labels` and the noisy `relation`.
+
+    Examples
+    --------
+    >>> unflip.sample(6, p=0, sizes=[1, 2], shuffle=False).labels.tolist()
+    [0, 0, 1, 1, 1, 1]
     """
     setting, trial = make_setting(n, p, epsilon, **model), whole_number("trial", trial, 0)
     draw = empty_draw(setting, choose_storage(setting, storage, scored=False), bool(shuffle))

@@ -129,7 +129,7 @@ def _add_lists(rows: SummedRows, panel: int, slots: int, part: int, depth: int) 
 
 @kernel
 def _sum_panel(rows: SummedRows, panel: int, bases: Array, out: Array, first: int) -> None:
-    """For each slot, into a row of `out`: its base, less its first list's rows, plus its second's."""
+    """Each slot's row of `out` is its base, less its first list's rows, plus its second's."""
     slots, longest = bases.size, AT_ONCE
     for part in range(2 * slots):
         longest = max(longest, rows.ends[part + 1] - rows.ends[part])

@@ -118,7 +118,22 @@ def _findings(curve: Curve) -> list[Any]:
 
 
 def summarize(rows: Any) -> list[str]:
-    """For each curve: how the errors were seen to change, their decay, and what theory adds."""
+    """Say how the errors were seen to change, how they decay, and what theory adds.
+
+    Parameters
+    ----------
+    rows
+        Results, or the paths of results files.
+
+    Returns
+    -------
+    A line of text for each curve.
+
+    Examples
+    --------
+    >>> unflip.summarize(unflip.sweep(50, trials=100))
+    ['bernstein, p = 1/n, ε = 0.3: No trial failed at n = 50 (rate under 0.037).']
+    """
     rows = gather_results(rows)
     curves = group_curves(rows, rank_axes(rows)[0])
     return [f"{curve.name}: {' '.join(filter(None, _findings(curve)))}".strip() for curve in curves]

@@ -135,10 +135,28 @@ def compare(
     *,
     error: str = "misclassification",
 ) -> list[Comparison]:
-    """Compare each method in a records file with `baseline`, which defaults to the file's first.
+    """Compare each method with a baseline, trial by trial on the same instances.
 
-    `error` names the figure to compare: one of the three errors, `ari`, `nmi` or `overlap`. If the
-    file has several versions of the baseline, the last counts, and the others are compared with it.
+    Parameters
+    ----------
+    records
+        The file that `sweep` wrote under that name.
+    baseline
+        The method to beat. Default: the file's first. Of several versions of it the last counts,
+        and the others are compared with that.
+    error
+        One of the three errors, `ari`, `nmi` or `overlap`.
+
+    Returns
+    -------
+    A `Comparison` for each other method in each cell.
+
+    Examples
+    --------
+    >>> _ = unflip.sweep(30, 0.1, method=["pivot", "genie"], trials=20, records="trials.csv")
+    >>> (row,) = unflip.compare("trials.csv", baseline="pivot")
+    >>> row.method, row.wins, row.losses
+    ('genie', 20, 0)
     """
     error, path = one_of("error", error, FIGURES), user_path(records)
     with naming(path):

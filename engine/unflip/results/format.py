@@ -101,11 +101,12 @@ def _parse_row(row: Texts) -> tuple[Cell, Totals]:
 
 
 def _unrounded(setting: Setting) -> Iterator[Setting]:
-    """A setting as it was read, and as it may have been before a spreadsheet rounded its numbers."""
+    """A setting as it was read, and as it may have been before a spreadsheet rounded it."""
     yield setting
     n, formulas = setting.n, setting.formulas
     with contextlib.suppress(ValueError):
-        noise = make_noise(n, *(each or None for each in formulas[:3]), setting.t)
+        p, p_in, p_out = (each or None for each in formulas[:3])
+        noise = make_noise(n, p, p_in, p_out, setting.t)
         noise = replace(noise, seen=probability("seen", formulas.seen or 1, n, setting.t))
         for epsilon in (
             setting.epsilon,
@@ -172,7 +173,23 @@ def _parse_rows(header: list[str], rows: Any, offset: int, path: Path) -> Iterat
 
 
 def load_results(path: str | os.PathLike[str]) -> list[Result]:
-    """The rows of a results file, with estimates and intervals worked out from their totals."""
+    """Read a results file of this or any earlier release.
+
+    Parameters
+    ----------
+    path
+        The file that `sweep` wrote as `out`.
+
+    Returns
+    -------
+    A `Result` for each row, with estimates and intervals worked out from its totals.
+
+    Examples
+    --------
+    >>> rows = unflip.sweep(20, trials=10, out="results.csv")
+    >>> unflip.load_results("results.csv") == rows
+    True
+    """
     path = user_path(path)
     return [make_result(row.cell, row.totals) for row in parse_results(read_text(path), path)[1]]
 

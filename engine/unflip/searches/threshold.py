@@ -155,7 +155,8 @@ def _round(runner: Runner, hunts: list[_Hunt]) -> bool:
     for (hunt, probe), *rows in zip(asked, plain, rare, strict=True):
         hunt.rows |= {row._cell: row for row in rows if row}
         best = rows[1] or rows[0]
-        readings[id(hunt)].append(best and read_row(best, probe.place, hunt.error, hunt.target))
+        reading = read_row(best, probe.place, hunt.error, hunt.target) if best else None
+        readings[id(hunt)].append(reading)
     if runner.halted or runner.failed or runner.out_of_time:
         return False
     for hunt in hunts:
@@ -203,7 +204,45 @@ def threshold(
     isolate: bool | None = None,
     **model: Unpack[Model],
 ) -> list[Threshold]:
-    """Find the p, n or t at which an error meets a target."""
+    """Find the p, n or t at which an error meets a target.
+
+    Parameters
+    ----------
+    solve
+        'p' or 't', for the last value at which the error crosses the target; or 'n', for the size
+        from which it stays under it.
+    target
+        The value to meet. Under 1e-4, rare estimators are used where they are sound.
+    error
+        One of the three errors, `overlap`, `ari` or `nmi`.
+    n, p, epsilon, method, **model
+        As in `sweep`, without the one that is sought. There is a search for each combination.
+    between
+        The range, as (low, high). Default: (1e-5, 0.499) for p and (10, 10^4) for n. t needs it.
+    tolerance
+        Half the width of the interval. Default: 0.002 or 5% for p, whichever is less; 2% for n;
+        0.5% of the range for t.
+    time
+        A limit on the whole run, in seconds.
+    out
+        A results file of the cells that were run. The same call resumes it.
+    jobs, storage, scheduler
+        The cores, the storage, and the address of a Dask scheduler. They change no result.
+    progress
+        Whether a terminal shows a progress bar.
+    isolate
+        Whether callables run in worker processes. Default: unless `jobs=1`.
+
+    Returns
+    -------
+    A `Threshold` for each search, with its `value`, `low` and `high`.
+
+    Examples
+    --------
+    >>> (found,) = unflip.threshold("p", 0.5, n=100, classes=2)
+    >>> round(found.value, 2)
+    0.17
+    """
     solve, error = one_of("solve", solve, _RANGES), one_of("error", error, FIGURES)
     if (target := positive_number("target", target)) >= 1:
         raise ValueError(f"target must be below 1, not {target:g}")

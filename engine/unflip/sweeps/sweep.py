@@ -38,19 +38,42 @@ def sweep(
 ) -> list[Result]:
     """Run trials for every combination of the model's parameters and the methods.
 
-    The model is as in `sample`, and n, p, `p_in`, `p_out`, `t`, `classes` and epsilon may be lists.
-    A method is a name, a callable from a relation to labels, or {name: callable}. Callables run in
-    worker processes if `isolate` is true, as it is by default unless `jobs=1`.
+    Parameters
+    ----------
+    n, p, epsilon, **model
+        As in `sample`. All but `sizes` and `seed` may be lists.
+    method
+        One or a list of: a name, a callable from a relation to labels, or {name: callable}.
+    trials, failures, precision
+        A cell stops at this many trials, at this many failed ones, or when the interval of its
+        failure rate is within this share of it.
+    time
+        A limit on the whole run, in seconds.
+    out
+        A CSV file of the results. The same call resumes it.
+    records
+        A CSV file with a row for each trial and method, for `compare`.
+    estimator
+        'plain', 'splitting' or 'importance'; or 'auto' for plain trials, and then a rare estimator
+        where they saw too little. Under a rare one, `trials` counts runs.
+    population, mixing
+        The instances in such a run, and a factor on splitting's steps.
+    jobs, storage, scheduler
+        The cores, the storage, and the address of a Dask scheduler. They change no result.
+    progress
+        Whether a terminal shows a progress bar.
+    isolate
+        Whether callables run in worker processes. Default: unless `jobs=1`.
 
-    A cell stops at `trials`, at `failures` failed trials, or when the interval of its failure rate
-    is within a share `precision` of it. `time` limits the whole run, in seconds. `out` is a CSV
-    file that is also the checkpoint: the same call resumes it. `records` is a CSV file with a row
-    for each trial. One `seed` gives the same numbers for any `jobs`, `storage` or `scheduler` (the
-    address of a Dask scheduler).
+    Returns
+    -------
+    A `Result` for each cell.
 
-    `estimator` is 'plain', 'splitting', 'importance' or 'auto'. For the two rare ones `trials`
-    counts independent runs, each of `population` instances; `mixing` multiplies splitting's steps.
-    'auto' runs plain trials, and then a rare estimator in the cells where they saw too little.
+    Examples
+    --------
+    >>> (row,) = unflip.sweep(n=30, trials=1000)
+    >>> row.failure_rate_low < 0.112 < row.failure_rate_high
+    True
     """
     methods, limits = find_methods(method), Limits(trials, failures, precision, time)
     settings = {"population": population, "mixing": mixing}

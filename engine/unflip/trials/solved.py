@@ -44,7 +44,7 @@ def can_solve(method: Method, space: Workspace) -> bool:
 
 
 def solve_trials(method: Method, space: Workspace, first: int, judged: Judged, team: Team) -> Array:
-    """Fill in `judged`, and say how each trial ended: EXACT, FAILED, or LEFT to the whole method."""
+    """Fill in `judged`, and say how each trial ended: EXACT, FAILED, or LEFT to the method."""
     assert method.solver
     setting, count = space.setting, len(judged)
     work = draw_votes(space.draw), empty_state(setting.n, np.zeros(3, np.uint64))

@@ -1,0 +1,51 @@
+"""Whole trials beside release 0.1.0, which is taken from git."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import baselines
+
+TIMER = """
+import time, unflip
+def run(trials):
+    start = time.perf_counter()
+    (row,) = unflip.sweep({n}, {p!r}, method={method!r}, trials=trials, jobs=1)
+    return (time.perf_counter() - start) / trials, row.wrong_pairs_total
+unflip.sweep(min({n}, 1000), {p!r}, method={method!r}, trials=100, jobs=1)
+print(*min(run({trials}) for _ in range({runs})))
+"""
+
+
+@pytest.fixture(scope="module")
+def released(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("released")
+    command = f"git archive cfe91a9 engine | tar -x -C {folder}"
+    subprocess.run(command, shell=True, check=True, cwd=Path(__file__).parents[1])
+    return os.environ | {"PYTHONPATH": str(folder / "engine")}
+
+
+@pytest.mark.parametrize(
+    ("method", "n", "p", "trials"),
+    [
+        *(("bernstein", n, "1/n", 10**7 // n) for n in (30, 1000, 10**6)),
+        ("bernstein", 10**5, "log(n)/n", 3),
+        *(
+            ("bernstein", n, p, 1 + 8 * (n < 5000))
+            for n, p in ((4096, 0.1), (16384, 0.1), (16384, 0.3))
+        ),
+        *(("bernstein", n, "n^-0.5", 2) for n in (10**4, 30_000)),
+        ("genie", 100, 0.35, 3000),
+        *(("likelihood", n, 0.1, 3000) for n in (30, 100)),
+        *(("likelihood", 2000, p, 50) for p in (0.1, 0.4)),
+    ],
+)
+def test_trial(race, released, method, n, p, trials):
+    code = TIMER.format(n=n, p=p, method=method, trials=trials, runs=1 if 10**4 < n < 10**5 else 3)
+    ours, errors = race.benchmark.pedantic(baselines.python, ("-c", code)).split()
+    theirs, old_errors = baselines.python("-c", code, env=released).split()
+    assert errors == old_errors or method == "likelihood"
+    ours, theirs = float(ours), float(theirs)
+    race.note(f"{race.show(ours):>9} | 0.1.0 {race.show(theirs)} | {theirs / ours:.2f}×")
