@@ -117,9 +117,9 @@ def _is_tiny_matrix(first: list[str], layout: Layout, digits: bool, options: Opt
             and first[0]
             and (n == 1 or (is_value(first[-1]) and len(first) > n))
         )
-        is_matrix = _names_match(layout) or not first[0] or layout.header[0] == "V1"
+        is_matrix: Any = _names_match(layout) or not first[0] or layout.header[0] == "V1"
     else:
-        square: Any = values.size == n * n and (values == values.reshape(n, n).T.ravel()).all()
+        square = values.size == n * n and (values == values.reshape(n, n).T.ravel()).all()
         is_matrix = n > 1 and (
             np.isin(values, (0, 1, BLANK)).all() or (square and (values != values.round()).any())
         )
