@@ -38,8 +38,8 @@ def draw_cell(rng: np.random.Generator, method: str, reference: str) -> dict[str
     if reference == "splitting":
         n = int(rng.integers(70, 100))
         return cell | {"n": n, "p": float(f"{rng.uniform(0.5, 1.5) / n:.3g}")}
-    cell["n"] = int(rng.integers(40, 100))
-    return cell | {"p": p_for_failure_rate(cell, 3e-3)}
+    cell["n"] = int(rng.integers(40, 80))
+    return cell | {"p": p_for_failure_rate(cell, 5e-3)}
 
 
 def compare(seed: int, count: int, out: str | None) -> Iterator[tuple[str, bool, float]]:
@@ -50,7 +50,7 @@ def compare(seed: int, count: int, out: str | None) -> Iterator[tuple[str, bool,
         if kind == "exact":
             truth = unflip.genie_error(cell.pop("items"), cell["p"], log=True) / math.log(10)
         else:
-            effort = {"trials": 10**7, "failures": 5000 if method == "bernstein" else 150}
+            effort = {"trials": 4 * 10**6, "failures": 8000 if method == "bernstein" else 400}
             effort = effort if kind == "plain" else {"trials": 12}
             truth = unflip.sweep(**cell, **effort, estimator=kind, out=out)[0]
             truth = truth.log10_misclassification
@@ -64,7 +64,7 @@ def compare(seed: int, count: int, out: str | None) -> Iterator[tuple[str, bool,
 
 
 if __name__ == "__main__":
-    seed, count, out = [*sys.argv[1:], *["0", "36", None][len(sys.argv) - 1 :]]
+    seed, count, out = [*sys.argv[1:], *["7", "32", None][len(sys.argv) - 1 :]]
     print("| method | n | p | sizes | reference | importance |\n" + "|---" * 6 + "|")
     results = []
     for line, *result in compare(int(seed), int(count), out):

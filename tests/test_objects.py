@@ -88,3 +88,17 @@ def test_edges_without_weights_count_as_one_each():
 def test_a_list_of_float32_scores_keeps_those_at_the_threshold():
     frame = pandas.DataFrame({"source": ["a"], "target": ["b"], "score": np.float32([0.7])})
     assert links(frame, threshold=0.7).all()
+
+
+def test_nan_changes_no_other_rule_in_any_form():
+    matrix = np.array([[0, 1, 0, 0], [0, 0, np.nan, 0], [0, np.nan, 0, 1], [1, 0, 1, 0]])
+    for form in (matrix, sparse.csr_array(matrix), networkx.DiGraph(matrix)):
+        relation = as_relation(form, Options(symmetrize="both")).relation
+        assert (relation.links, relation.seen.links) == (1, 5)
+        with pytest.raises(ValueError, match="symmetrize"):
+            links(form)
+
+
+def test_a_small_frame_with_no_names_is_not_guessed_at():
+    with pytest.raises(ValueError, match="name its columns"):
+        links(pandas.DataFrame([[0, 1], [1, 2]]))

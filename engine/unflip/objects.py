@@ -12,7 +12,7 @@ import numpy as np
 
 from unflip.arrays import Array
 from unflip.files.columns import choose_columns
-from unflip.files.links import from_edges, from_matrix, summed, to_links
+from unflip.files.links import from_edges, from_graph, from_matrix, summed
 from unflip.files.matrices import match_columns
 from unflip.files.names import named_ends
 from unflip.files.options import Options
@@ -26,31 +26,6 @@ from unflip.relations.inputs import (
     store,
 )
 from unflip.relations.relation import Relation
-
-
-def from_graph(
-    items: list[Any], pairs: Array, weights: list[Any] | None, directed: bool, options: Options
-) -> NamedRelation:
-    """A graph stands for its matrix of weights, in which an edge with none counts as 1."""
-    values = np.array([1 if each is None else each for each in weights]) if weights else None
-
-    def place(index: int) -> str:
-        return f"of the edge ({items[pairs[index, 0]]}, {items[pairs[index, 1]]})"
-
-    if not options.weighted and not directed:
-        return from_edges(pairs, values, items, place, options)
-    from scipy.sparse import coo_array
-
-    values = np.ones(len(pairs)) if values is None else values
-    links = to_links(values, pairs[:, 0] == pairs[:, 1], lambda i: f"the value {place(i)}", options)
-    if not options.weighted:  # parallel links are one link
-        values = links
-    elif values.dtype.kind != "f" or values.dtype == np.float16:
-        values = values.astype(float)
-    ends = pairs if directed else np.sort(pairs, axis=1)
-    matrix = summed(coo_array((values, tuple(ends.T)), shape=(len(items), len(items))))
-    triangles = not directed or options.symmetrize is None
-    return from_matrix(matrix, items, options, triangles=triangles)
 
 
 def _from_networkx(graph: Any, options: Options) -> NamedRelation:
@@ -87,7 +62,7 @@ def _numbers(frame: Any) -> Array:
         raise ValueError(f"the frame's values must be numbers such as 0 and 1: {error}") from None
 
 
-def _is_matrix(frame: Any) -> bool:
+def _is_matrix(frame: Any, options: Options) -> bool:
     (height, width), names = frame.shape, list(frame.columns)
     if height != width or named_ends(names):
         return False
@@ -98,6 +73,11 @@ def _is_matrix(frame: Any) -> bool:
     except ValueError:  # the items' names
         return False
     alike = set(map(str, frame.index)) == set(map(str, names))
+    if alike and names == list(range(width)) and ends.max() > 1 and not options.weighted:
+        raise ValueError(
+            "the frame may be a matrix or a list of links: name its columns source and "
+            "target, or give its array"
+        )
     return alike or bool((ends % 1).any() or ends.max() <= 1)  # else they are items' numbers
 
 
@@ -106,7 +86,7 @@ def _from_frame(frame: Any, options: Options) -> NamedRelation:
     (height, width), names = frame.shape, list(frame.columns)
     if frame.empty:
         raise ValueError("the frame is empty")
-    if _is_matrix(frame):
+    if _is_matrix(frame, options):
         rows = list(frame.index)
         order = match_columns(rows, names)
         unnamed = rows == list(range(height)) and set(map(str, rows)) != set(map(str, names))

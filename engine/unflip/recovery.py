@@ -167,7 +167,7 @@ def scores(relation: Any, *, jobs: int | None = None, storage: str = "auto") -> 
     [[2, 0, 0], [0, 1, 1], [0, 1, 1]]
     """
     stored = as_relation(relation, Options(storage=storage)).relation
-    if stored._gaps is not None:
+    if not stored.complete:
         raise ValueError("scores need all pairs to be seen: put 0 or 1 in the empty cells")
     if is_sparse(relation):
         busiest = int((relation != 0).sum(axis=1).max()) - 1  # its neighbours all have it in common
@@ -286,7 +286,7 @@ def recover(
     )
     stored, thresholds, rule = named.relation, None, None
     given = {"seed": seed, "p": p, "epsilon": epsilon, "classes": classes, "effort": effort}
-    chosen.check_seen(stored._gaps is None)
+    chosen.check_seen(stored.complete)
     hints = _gather_hints(chosen, relation, stored.n, given)
     if chosen.cuts:
         rule = cut_rule(chosen.name, stored.n, hints.p, hints.epsilon)

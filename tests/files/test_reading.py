@@ -170,6 +170,7 @@ def saved(save, value):
         ("%%MatrixMarket matrix array real symmetric\n3 3\n1\n1\n0\n1\n", "more than the file"),
         (MTX.replace("2 1 1", "2 1 1.0D-03"), "is 0.001, not 0 or 1"),
         (MTX.replace("2 1 1", "2 1 1x"), "line 4 holds something"),
+        ('source,target,weight\na,b,"1,000"\n', "decimals or thousands"),
         ("% bip unweighted\n1 1\n1 2\n", "bipartite"),
         (",a,b,c\na,1,1,0\nb,1,1,0\nd,0,0,1\n", "row 'd' has no column"),
         ("1,0,0,0,1\n0,1,0,0,0\n0,0,1,0,0\n0,0,0,1,0\n", "not square"),

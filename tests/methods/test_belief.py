@@ -151,3 +151,12 @@ def test_trials_in_one_kernel_are_those_of_the_whole_method(monkeypatch):
     fused = unflip.sweep(**cell)
     monkeypatch.setattr("unflip.trials.solved._LARGEST", 0)
     assert numbers(fused) == numbers(unflip.sweep(**cell))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [{"p": 0.1, "seen": 0}, {"p": 0, "seen": "0.3/n"}, {"p_in": "0.5/n", "p_out": "0.5/n"}],
+    ids=str,
+)
+def test_there_is_no_confidence_where_little_is_known(model):
+    assert unflip.recover(unflip.sample(1000, classes=2, **model)).confidence.mean() < 0.1

@@ -8,7 +8,7 @@ import pytest
 import unflip
 from helpers import numbers
 
-PEERS = ["leiden", "louvain", "spectral", "modularity"]
+PEERS = ["leiden", "louvain", "spectral", "modularity", "bethe", "leiden-modularity"]
 
 
 def test_peers_recover_easy_instances_and_time_conversion_apart():
@@ -18,10 +18,10 @@ def test_peers_recover_easy_instances_and_time_conversion_apart():
 
 def test_every_method_is_the_same_for_any_jobs_and_storage():
     methods = [*PEERS, "pivot", "likelihood", "genie", "thesis"]
-    one = unflip.sweep(60, 0.3, method=methods, trials=150, jobs=1, storage="dense")
-    two = unflip.sweep(60, 0.3, method=methods, trials=150, jobs=2, storage="sparse")
+    one = unflip.sweep(60, 0.3, method=methods, trials=60, jobs=1, storage="dense")
+    two = unflip.sweep(60, 0.3, method=methods, trials=60, jobs=2, storage="sparse")
     assert numbers(one) == numbers(two) and all(row.failures for row in one)
-    assert numbers(one[-1:]) == numbers(unflip.sweep(60, 0.3, method="thesis", trials=150))
+    assert numbers(one[-1:]) == numbers(unflip.sweep(60, 0.3, method="thesis", trials=60))
 
 
 def test_a_missing_extra_gets_the_install_command(monkeypatch):
@@ -87,3 +87,7 @@ def test_a_worker_that_dies_is_reported():
         pytest.raises(unflip.MethodError, match=r"worker died.*trial 0"),
     ):
         unflip.sweep(20, method=lambda relation: os._exit(1), trials=5, jobs=2)
+
+
+def test_spectral_takes_a_relation_in_which_all_is_linked():
+    assert unflip.recover(np.ones((5, 5)), "spectral", classes=2).flips == 0

@@ -7,6 +7,10 @@ import naive
 import unflip
 from helpers import numbers
 from unflip.estimators.splitting import Splitting
+from unflip.model.settings import make_setting
+from unflip.rare.margins import NOISY
+from unflip.rare.splitting import _Descent
+from unflip.team import Team
 
 
 @pytest.mark.parametrize(
@@ -53,12 +57,12 @@ def test_far_down_it_gives_all_three_errors():
     assert row.failures is None and row.failure_rate / 9900 <= row.pair_error < row.failure_rate
 
 
-def test_a_small_population_is_not_biased_upwards():
-    """Choosing each ceiling by what lies under it would be, at every stage."""
-    (plain,) = unflip.sweep(50, sizes=[3, 7], failures=400, trials=10**8)
-    (split,) = unflip.sweep(50, sizes=[3, 7], estimator="splitting", population=20, trials=1500)
-    rates = np.array(split.run_rates)
-    assert rates.mean() == pytest.approx(plain.failure_rate, rel=0.2)
+def test_the_level_is_the_median_and_all_that_tie_with_it_go():
+    """Keeping the 55, as nearer a half, would bias the rate upwards at every stage."""
+    descent = _Descent("bernstein", make_setting(30), 100, 1.0, 0, NOISY, Team())
+    descent.population.guides[:] = np.repeat([1e6, 2e6, 3e6], [30, 25, 45])
+    descent.descend()
+    assert (descent.share, descent.target.ceiling) == (0.3, 2e6)
 
 
 def test_runs_resume_to_the_same_digits_and_stay_apart_from_plain_trials(tmp_path):

@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from scipy.optimize import brentq
 
 import unflip
+from unflip.searches.rates import _Search
 from unflip.searches.readings import Reading
 from unflip.searches.sizes import search_size
 
@@ -88,3 +89,8 @@ def test_t_and_a_score_from_the_command_line(cli):
 def test_bad_searches_are_refused(cli, options, cause):
     status, _, message = cli(f"threshold {options}")
     assert status == 2 and cause in message
+
+
+def test_the_middle_of_the_range_can_be_probed_twice():
+    probes = _Search(0.2, 0.4, lambda p: 0.002).probes([0.3, 0.3], 1)
+    assert probes[0].place == 0.3 != probes[1].place

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from unflip.recovery import Recovery
 
 _LISTED_SIZES = 12
-_CLEAR_EVIDENCE = 5.0  # log odds; fitting alone gains a little even on pure noise
+_CLEAR_EVIDENCE = 5.0  # log odds; pure noise reaches half of this in a few trials of 100
 _READING = "Reading the file"
 
 
@@ -41,8 +41,8 @@ def _summary(found: "Recovery") -> Iterator[str]:
     )
     if found.flips == 0 or found.evidence >= _CLEAR_EVIDENCE:
         return
-    if found.method not in ("likelihood", "belief"):
-        yield "These classes show no class structure beyond chance; try --method likelihood."
+    if found.evidence <= 0 and 1 < len(sizes) < n:
+        yield "These classes show no class structure beyond chance."
     elif found.evidence > 0:
         yield f"The classes are not certain: the log odds are only {found.evidence:.1f}."
     else:

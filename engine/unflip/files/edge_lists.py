@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -160,7 +161,11 @@ def _values(column: Any, place: Callable[[int], str]) -> Array:
     except pa.ArrowInvalid:
         coded = pc.dictionary_encode(column).combine_chunks()
     texts, codes = coded.dictionary.to_pylist(), coded.indices.to_numpy()
-    values = [parse_value(text) for text in texts]
+    values, commas = [parse_value(text) for text in texts], [x for x in texts if "," in x]
+    if commas and all(re.fullmatch(r"[1-9]\d{0,2},\d{3}", text) for text in commas):
+        raise ValueError(
+            f"the comma in {commas[0]!r} may mark decimals or thousands: save it without"
+        )
     if None in values:
         code = values.index(None)
         raise ValueError(
@@ -202,6 +207,9 @@ def read_edge_list(table: Table, options: Options) -> NamedRelation:
         names = (unnamed_first + header + [""] * len(columns.cells))[: len(columns.cells)]
     used = [i for i, each in enumerate(columns.cells) if pc.max(pc.binary_length(each)).as_py()]
     chosen = choose_columns(names, used, rows[0].cells, options)
+    for index in set(range(len(names or ()))) - set(used):
+        if names and names[index]:
+            options.notes.append(f"the column {names[index]!r} is empty, and left out")
     first, second, *value = (columns.cells[column] for column in chosen)
     for end in (first, second):
         if (index := pc.index(pc.binary_length(end), 0).as_py()) >= 0:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from unflip.files.links import from_graph
 from unflip.files.options import Options
-from unflip.objects import from_graph
 from unflip.relations.inputs import NamedRelation
 
 _TITLES = {"gml": "GML", "graphml": "GraphML", "pajek": "Pajek"}

@@ -18,6 +18,7 @@ from unflip.relations.inputs import (
     with_gaps,
 )
 from unflip.relations.relation import BlockRelation, Relation
+from unflip.relations.scoring import require_square
 
 Place = Callable[[int], str]  # says where the value with this index stands
 
@@ -116,9 +117,17 @@ def from_matrix(
 
         cells = matrix.tocoo()
         rows, columns = cells.row, cells.col
-        if options.unlisted == "unseen" or (np.isnan(cells.data) & (rows != columns)).any():
+        if options.unlisted == "unseen":
             pairs = np.column_stack([rows, columns])
             return from_edges(pairs, cells.data, items, lambda i: f"in {cell(*pairs[i])}", options)
+        if (np.isnan(cells.data) & (rows != columns)).any():  # then all other pairs are stored
+            require_square(n, 20, "a matrix with NaN")
+            dense = summed(matrix).toarray()
+            if options.weighted:  # a pair that is not listed is no link, whatever the threshold
+                dense[(dense == 0) & (dense.T == 0)] = (
+                    np.inf if options.threshold is None else -np.inf
+                )
+            return from_matrix(dense, items, options, place, triangles)
         kept = to_links(cells.data, rows == columns, lambda i: cell(rows[i], columns[i]), options)
         links = csr_array((kept[kept], (rows[kept], columns[kept])), shape=(n, n))
     else:
@@ -167,3 +176,30 @@ def from_edges(
         gaps = BlockRelation(Blocks(np.zeros(n, np.int32), np.full(1, n, np.int32), *others))
         relation = with_gaps(relation, gaps, storage)
     return _named(relation, items, options)
+
+
+def from_graph(
+    items: list[Any], pairs: Array, weights: list[Any] | None, directed: bool, options: Options
+) -> NamedRelation:
+    """A graph stands for its matrix of weights, in which an edge with none counts as 1."""
+    values = np.array([1 if each is None else each for each in weights]) if weights else None
+
+    def place(index: int) -> str:
+        return f"of the edge ({items[pairs[index, 0]]}, {items[pairs[index, 1]]})"
+
+    if not options.weighted and not directed:
+        return from_edges(pairs, values, items, place, options)
+    from scipy.sparse import coo_array
+
+    values = np.ones(len(pairs)) if values is None else values
+    links = to_links(values, pairs[:, 0] == pairs[:, 1], lambda i: f"the value {place(i)}", options)
+    if not options.weighted:  # parallel links are one link
+        values = np.where(values == values, links, np.nan)
+    elif values.dtype.kind != "f" or values.dtype == np.float16:
+        values = values.astype(float)
+    ends = pairs if directed else np.sort(pairs, axis=1)
+    matrix = summed(coo_array((values, tuple(ends.T)), shape=(len(items), len(items))))
+    if not options.weighted:
+        matrix = matrix.sign()
+    triangles = not directed or options.symmetrize is None
+    return from_matrix(matrix, items, options, triangles=triangles)

@@ -63,7 +63,7 @@ def _write_matrix(file: Any, relation: Relation, delimiter: str) -> None:
 def write_relation(file: Any, relation: Relation, kind: str, name: str = "") -> None:
     """To an open binary file. Its `name` asks for tabs (.tsv), spaces (.txt) or gzip (.gz)."""
     n, delimiter = relation.n, {"tsv": "\t", "txt": " "}.get(suffix_of(name), ",")
-    if not (complete := relation._gaps is None) and kind in ("npz", "gr"):
+    if not (complete := relation.complete) and kind in ("npz", "gr"):
         raise ValueError(
             f"{kind} cannot tell an unseen pair from a non-link: use .csv, .mtx or .npy"
         )

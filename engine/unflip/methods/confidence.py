@@ -7,13 +7,13 @@ from unflip.arrays import Array
 from unflip.methods.marginals import Beliefs, Passing
 from unflip.methods.moves import Weights
 from unflip.methods.search import Search
+from unflip.methods.spectrum import MOST_COUNTED
 
 _WARMING = 8
 _DRAWS = 40
 _SOLID = 100  # evidence for each class, from which fresh runs would only agree
 _AS_LIKELY = 4  # the error in a run's evidence, beside a share of it
 _MORE_CLASSES = (1, 1.3, 1.6, 2, 3, 4, 6)
-_MOST_CLASSES = 128
 
 
 def sampled_confidence(search: Search, labels: Array, weights: Weights) -> Array:
@@ -24,7 +24,8 @@ def sampled_confidence(search: Search, labels: Array, weights: Weights) -> Array
     for _ in range(_DRAWS):
         search.move_items(weights, np.ones(1))
         right += match_items(search.state.labels, labels)
-    return right / _DRAWS
+    placed = search.relation.complete | (search.relation._degrees > 0)  # or it may be anywhere
+    return placed * right / _DRAWS
 
 
 def passed_confidence(passing: Passing, beliefs: Beliefs, told: bool) -> Array:
@@ -33,10 +34,10 @@ def passed_confidence(passing: Passing, beliefs: Beliefs, told: bool) -> Array:
     from scipy.optimize import linear_sum_assignment
 
     (n, classes), labels = beliefs.marginals.shape, beliefs.labels
-    chances = [beliefs.marginals.max(axis=1)] * 2
+    chances = [beliefs.marginals.max(axis=1)] * 4  # this answer has most evidence
     for factor in _MORE_CLASSES if beliefs.evidence < _SOLID * classes else ():
         count = (
-            classes if told else max(min(round(factor * classes), n // 4, _MOST_CLASSES), classes)
+            classes if told else max(min(round(factor * classes), n // 4, MOST_COUNTED), classes)
         )
         fresh = passing.run((count * passing.search.random(n)).astype(np.int32), count, firm=True)
         if fresh.evidence > beliefs.evidence - _AS_LIKELY - abs(beliefs.evidence) / 10:

@@ -10,6 +10,8 @@ from unflip.model.settings import Noise, Setting
 from unflip.relations.sampling import Instance
 from unflip.team import Team
 
+MAX_TOLD_CLASSES = 256  # for message passing
+
 
 class Hints(NamedTuple):
     seed: object

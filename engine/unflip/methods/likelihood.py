@@ -13,20 +13,20 @@ from unflip.analysis.errors import match_items
 from unflip.arrays import Array
 from unflip.methods.climbing import NEVER, Climber, start_climb
 from unflip.methods.confidence import passed_confidence, sampled_confidence
-from unflip.methods.hints import Found
+from unflip.methods.hints import MAX_TOLD_CLASSES, Found
 from unflip.methods.marginals import Beliefs, Passing
 from unflip.methods.posterior import degree_evidence
 from unflip.methods.search import Search
-from unflip.methods.spectrum import Spectrum
+from unflip.methods.spectrum import MOST_COUNTED, Spectrum
 from unflip.relations.relation import Relation
 from unflip.team import Team
 
-MAX_CLASSES = 256  # for messages
 CLAIM = 2.5  # the evidence from which there are classes; fitting gains a little on pure noise
-_MOST_COUNTED = 128  # classes, when their number is not told
-_MOST_MESSAGES = 2e8  # numbers, likewise
+_MOST_MESSAGES = 2e8  # numbers, when the classes are not told
 _WEAK = 100  # evidence for each class, under which more may be hidden
 _CERTAIN = 0.999
+_MOST_TURNS = 4  # of climbing and passing messages
+_FRAGMENTS = 30  # items
 _UNEVEN = 10  # evidence, from which degrees are worth a model of their own
 
 
@@ -35,6 +35,16 @@ def _by_size(labels: Array) -> tuple[Array, Array]:
     sizes = np.bincount(labels)
     order = np.argsort(-sizes, kind="stable")
     return np.argsort(order, kind="stable")[labels], sizes[order]
+
+
+def _large_classes(labels: Array) -> tuple[Array, int]:
+    """Labels that start from the large classes, and their number. Many fragments, which may be
+    all that is seen of a sparse class, count as one more."""
+    labels, sizes = _by_size(labels)
+    classes = int((sizes >= max(2, min(sizes[0] / 8, 10))).sum())
+    if sizes[classes:].sum() > max(_FRAGMENTS, sizes[0] / 50):
+        return np.minimum(labels, classes), classes + 1
+    return labels, classes
 
 
 def _evidence(answer: Found | Beliefs) -> float:
@@ -80,7 +90,7 @@ def _best_answer(climber: Climber) -> Found:
     search, runs = climber.search, list[Beliefs]()
     passing, n = Passing(search, climber.totals), search.n
     numbers = 2 * (search.links + search.gaps) * passing.on_links + 10 * n  # for each class
-    most = min(_MOST_COUNTED, _MOST_MESSAGES / numbers)
+    most = min(MOST_COUNTED, _MOST_MESSAGES / numbers)
     many = (
         climber.best.evidence > n / 4
         and _by_size(climber.best.labels)[1][: int(most)].sum() < 0.6 * n
@@ -90,17 +100,17 @@ def _best_answer(climber: Climber) -> Found:
         if counted.evidence > 0:
             search.load(counted.labels)
             climber.refine()
-    climber.stir()
-    labels, sizes = _by_size(climber.best.labels)
-    classes = int((sizes >= max(2, min(sizes[0] / 8, 10))).sum())
-    known = runs and match_items(runs[0].labels, labels).mean() > 0.999
-    if (
-        not climber.best.sharp
-        and not known
-        and climber.best.evidence > -10
-        and 2 <= classes <= most
-    ):
+    for _ in range(_MOST_TURNS):
+        climber.stir()
+        labels, classes = _large_classes(climber.best.labels)
+        known = runs and match_items(runs[-1].labels, labels).mean() > _CERTAIN
+        if climber.best.sharp or known or climber.best.evidence < -10 or not 2 <= classes <= most:
+            break
         runs.append(passing.merge_alike(passing.run(labels, classes)))
+        if len(runs) < 2 or runs[-1].evidence < runs[-2].evidence + _WEAK:
+            break
+        search.load(runs[-1].labels)  # that found a class, so there may be more
+        climber.refine()
     best = max(runs, key=_evidence, default=None)
     if best and best.evidence > 0 and best.marginals.max(axis=1).mean() > _CERTAIN:
         search.load(best.labels)  # it is one partition, so it is judged as the others are
@@ -135,25 +145,26 @@ def _is_matching(search: Search, flips: int) -> bool:
     """Chance explains a few isolated links as well as classes do, but they are seldom noise."""
     n, links = search.n, search.links
     isolated = 2 * links <= max(n / 3, n - 4 * math.sqrt(2 * n))
-    return flips * (3 if isolated else 8) <= min(links, search.seen - links)
+    return flips * (3 if isolated or n < 12 else 8) <= min(links, search.seen - links)
 
 
 def most_likely(relation: Relation, seed: object, team: Team, p: float | None = None) -> Found:
     """The classes with most evidence. If none beat chance, there are no classes."""
     search = Search(relation, seed, team)
     climber = Climber(search, p)
-    if start_climb(*search.work, climber.totals):
-        return Found(search.state.labels, None, partial(np.ones, search.n))
-    start = search.partition()
+    clean, start = start_climb(*search.work, climber.totals), search.partition()
+    if clean:
+        if relation.complete:
+            return Found(search.state.labels, None, partial(np.ones, search.n))
+        if climber.climb().evidence > CLAIM:  # no pair contradicts it, but few may bear it out
+            return _from_peak(climber)
     best = _best_answer(climber)
-    if not climber.best.sharp and p is None and relation._gaps is None and search.links < 2**30:
+    if not climber.best.sharp and p is None and relation.complete and search.links < 2**30:
         best = _allow_for_degrees(climber, best, seed)
     if _evidence(best) > CLAIM:
         return best
     if _is_matching(search, start.flips(search.links)):
-        search.load(start.labels)
-        climber.best = climber.best._replace(labels=start.labels, weights=climber.fit()[1])
-        return _from_peak(climber)._replace(evidence=None)
+        return Found(start.labels, None, partial(np.zeros, search.n))
     return _no_classes(search)
 
 
@@ -178,11 +189,11 @@ def told_classes(
     climber = Climber(search, p)
     start_climb(*search.work, climber.totals)
     _climb_from_each_start(climber)
-    if classes > search.n / 50 or classes > MAX_CLASSES:
+    if classes > search.n / 50 or classes > MAX_TOLD_CLASSES:
         climber.stir()
     if climber.best.sharp and np.unique(climber.best.labels).size == classes:
         return _from_peak(climber)
-    if classes > MAX_CLASSES:
+    if classes > MAX_TOLD_CLASSES:
         climber.learn_sizes()
         return _keep_largest(climber, classes)
     passing = Passing(search, climber.totals)

@@ -88,6 +88,8 @@ def spectral(matrix: Any, classes: int, seed: object) -> Array:
     from scipy.sparse.linalg import LinearOperator, eigsh
 
     def embed(start: Array) -> Array:
+        if matrix.min() == 1:  # the centred matrix is zero
+            return np.zeros((n, 1))
         mean = (matrix @ np.ones(n, np.float32)).mean() / n
         centred = LinearOperator((n, n), lambda v: matrix @ v - mean * v.sum(), dtype=np.float32)
         values, vectors = eigsh(centred, classes - 1, which="LA", v0=start, tol=1e-3)

@@ -34,7 +34,7 @@ def totals_of(search: Search, p: float | None = None) -> Totals:
     squares = int(masses @ masses)
     pairs = (4 * search.links**2 - squares) // 2 if squares else n * (n - 1) // 2
     told = 0 if p is None else math.log((1 - p) / max(p, _RAREST))
-    complete = search.relation._gaps is None
+    complete = search.relation.complete
     return Totals(*map(float, (pairs, search.links, search.gaps, complete, told, squares)))
 
 

@@ -65,7 +65,7 @@ class Search:
         """A copy of the present partition."""
         state, used = self.state, slice(1, self.state.counters[moves.TOP])
         sizes, inner = state.sizes[used].astype(np.int64), state.inner[used].copy()
-        complete = self.relation._gaps is None
+        complete = self.relation.complete
         missed = sizes * (sizes - 1) // 2 - inner if complete else state.inner_gaps[used].copy()
         return Partition(state.labels - 1, sizes, inner, missed)
 

@@ -13,7 +13,8 @@ from unflip.arrays import Array
 from unflip.methods.search import Search
 from unflip.relations.products import Product
 
-_WIDTHS = (6, 16, 48, 136)
+MOST_COUNTED = 128  # classes
+_WIDTHS = (6, 16, 48, MOST_COUNTED + 8)
 _SPARE = 3  # columns, beside those that are sought
 _LLOYD_ROUNDS = 8
 

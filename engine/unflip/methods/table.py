@@ -14,7 +14,7 @@ import numpy as np
 from unflip.arrays import Array
 from unflip.methods import peers
 from unflip.methods.cuts import check_told
-from unflip.methods.hints import Found, Hints
+from unflip.methods.hints import MAX_TOLD_CLASSES, Found, Hints
 from unflip.methods.own import OwnMethod, name_for
 from unflip.methods.versions import version_of
 from unflip.model.settings import Noise, Setting
@@ -153,7 +153,13 @@ METHODS = {
             **_ONE_STAR,
         ),
         Method(
-            "belief", "1", _likelihood, told=("classes",), slowness=10, stars=1, most_classes=256
+            "belief",
+            "1",
+            _likelihood,
+            told=("classes",),
+            slowness=10,
+            stars=1,
+            most_classes=MAX_TOLD_CLASSES,
         ),
         Method("editing", "2", _editing, slowness=1000),
         Method("genie", "1", _genie, told=("noise", "truth"), solver=_genie_solver, **_ONE_STAR),

@@ -53,6 +53,11 @@ class Relation(ABC):
         """The number of linked pairs of different items."""
 
     @property
+    def complete(self) -> bool:
+        """Whether every pair was seen."""
+        return self._gaps is None
+
+    @property
     def seen(self) -> "Relation":
         """The pairs that were seen, linked or not, as a relation. It has every pair by default."""
         from unflip.relations.inputs import from_pairs

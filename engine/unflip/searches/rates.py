@@ -67,7 +67,8 @@ class _Search:
         probes = []
         for place in places:
             place = float(f"{min(max(place, self.ends[0]), self.ends[1]):.6g}")
-            inwards = 1e-6 * (sum(self.ends) / 2 - place or 1)
+            step = 1e-6 * (self.ends[1] - self.ends[0]) + 1e-10 * abs(place)
+            inwards = math.copysign(step, sum(self.ends) / 2 - place)
             while place in self._used:
                 place = float(f"{place + inwards:.12g}")
             self._used.add(place)
