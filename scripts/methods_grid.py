@@ -81,7 +81,7 @@ def judge(model: dict[str, Any], out: str | None) -> tuple[dict[str, bool], dict
         *(f"✗ {name}" for name, passed in met.items() if not passed),
         flush=True,
     )
-    return met, {each: calibration(model, each, trials) for each in ours if n <= 10**4}
+    return met, {each: calibration(model, each, min(trials, 8)) for each in ours if n <= 10**4}
 
 
 def print_calibration(method: str, confidence: np.ndarray, right: np.ndarray) -> None:

@@ -149,6 +149,8 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(read, text, cause, o
 def test_names_that_look_alike_stay_apart_and_are_pointed_out(read):
     named = read("1,2.0\n2,3.0\n")
     assert len(named.items) == 4 and "'2.0' and '2' look alike" in named.notes[0]
+    for twin in ("Ann.", "ann", "Ａnn"):
+        assert "look alike" in read(f"Ann,Bo\nBo,{twin}\n").notes[0]
 
 
 def saved(save, value):

@@ -145,7 +145,7 @@ def number_names(columns: Sequence[Any], kind: str, notes: list[str]) -> tuple[A
 
 def _note_lookalikes(names: Any, kind: str, notes: list[str]) -> None:
     """Names are exact, but 'Ann' beside 'ann', or 7 beside 7.0, may be a slip."""
-    plain = pc.replace_substring(pc.utf8_lower(names), "\xa0", " ")
+    plain = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(names, "NFKC")), ".")
     plain = pc.if_else(pc.ends_with(plain, ".0"), pc.utf8_slice_codeunits(plain, 0, -2), plain)
     if not plain.equals(names):
         firsts = pc.index_in(plain, plain).to_numpy()

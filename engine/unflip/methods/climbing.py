@@ -67,12 +67,15 @@ def is_sharp(state: State, totals: Totals, evidence: float) -> bool:
     if evidence > _SAME and 5 * (false + missed) <= min(totals.links, others) and totals.complete:
         return True
     rate, across = missed / max(inside, 1), max(totals.links + others - inside, 1)
+    strays = classes = 0
     for label in range(1, top):
-        links, gaps = _inside(state, totals, label)
-        # A class that is really two has too few links inside, and a tiny one may be a fragment.
-        spread = math.sqrt((links + gaps) * rate * (1 - rate))
-        if 0 < state.sizes[label] < 4 or gaps - (links + gaps) * rate > 4 * spread + 4:
+        (links, gaps), size = _inside(state, totals, label), state.sizes[label]
+        strays, classes = strays + size * (size < 4), classes + (size >= 4)
+        # A class that is really two has too few links inside.
+        if gaps - (links + gaps) * rate > 4 * math.sqrt((links + gaps) * rate * (1 - rate)) + 4:
             return False
+    if strays > 2 * (n >= 10 * classes):  # beside small classes, they may be fragments
+        return False
     # Unless links are missed about as often as they are invented, every class may be two.
     slack = 0.05 + 3 * math.sqrt(rate * (1 - rate) * (1 / max(inside, 1) + 1 / across))
     return rate < 0.49 and abs(rate - false / across) < slack and evidence > 1.5 * n
