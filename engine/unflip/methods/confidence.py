@@ -34,7 +34,7 @@ def passed_confidence(passing: Passing, beliefs: Beliefs, told: bool) -> Array:
     from scipy.optimize import linear_sum_assignment
 
     (n, classes), labels = beliefs.marginals.shape, beliefs.labels
-    chances = [beliefs.marginals.max(axis=1)] * 4  # this answer has most evidence
+    chances = [beliefs.marginals.max(axis=1)] * 2  # this answer has most evidence
     for factor in _MORE_CLASSES if beliefs.evidence < _SOLID * classes else ():
         count = (
             classes if told else max(min(round(factor * classes), n // 4, MOST_COUNTED), classes)
