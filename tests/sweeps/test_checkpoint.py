@@ -59,12 +59,12 @@ def test_a_run_killed_again_and_again_ends_with_the_same_numbers(out):
         process := start(
             "--n 22,35 --method bernstein,thesis --failures 600000 --trials 1.5e6", out
         )
-    ).poll() is None:
+    ).poll() is None and kills < 4:
         time.sleep(rng.uniform(0, 0.3))
         process.kill()
         process.communicate()
         kills += 1
-    assert process.returncode == 0 and kills >= 2
+    assert process.wait() == 0 and kills >= 2
     unbroken = unflip.sweep(
         [22, 35], method=["bernstein", "thesis"], failures=600_000, trials=1.5e6
     )
