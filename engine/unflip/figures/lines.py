@@ -20,7 +20,7 @@ from unflip.reports.curves import AXES, Curve, is_measured, name_curves
 from unflip.results.rows import Result, format_log10
 
 _STRIP_POINTS = 17  # the height of one curve's marks
-_LABELS_ACROSS = 22
+_LABELS_ACROSS = 15
 _MARKS: dict[str, dict[str, Any]] = {
     "rare": {"marker": "o", "mfc": "white", "ms": 5.5, "ls": "none"},
     "unseen": {"marker": "|", "ms": 5, "mew": 1.4, "ls": "none"},

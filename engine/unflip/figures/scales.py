@@ -56,7 +56,9 @@ class ErrorAxis:
 
 def is_logarithmic(name: str, places: Array) -> bool:
     """Whether a parameter's axis should be."""
-    return name == "n" or bool(places.max() > 30 * places.min() > 0)
+    steps = np.diff(np.unique(places))
+    even = steps.size > 1 and steps.max() < 1.5 * steps.min()
+    return name == "n" or (not even and bool(places.max() > 30 * places.min() > 0))
 
 
 def tick_plainly(axis: Any) -> None:
