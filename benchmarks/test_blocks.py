@@ -17,7 +17,7 @@ from inputs import compared_pairs
 # graph-tool is no dependency. This names a Python that has it, if that is not the one that runs.
 GRAPH_TOOL = os.environ.get("UNFLIP_GRAPH_TOOL", sys.executable)
 PLANTED = """
-import sys, time, numpy as np, graph_tool as gt
+import sys, time, numpy as np, graph_tool as gt, graph_tool.draw
 from graph_tool.inference import PPBlockState, minimize_blockmodel_dl
 graph = gt.Graph(directed=False); graph.add_vertex(5000); graph.add_edge_list(np.load(sys.argv[1]))
 gt.openmp_set_num_threads(1); gt.seed_rng(1); start = time.perf_counter()
