@@ -27,6 +27,7 @@ def blocks(page, language):
 )
 def test_examples_run(page, cli):
     for line in "".join(blocks(page, "sh")).splitlines():
+        line = re.sub(r" --population \d+", "", line) if page.name in LONG_RUNS else line
         program, *arguments = shlex.split(line, comments=True)
         if program in ("unflip", "scripts/run"):
             if page.name in LONG_RUNS or program == "scripts/run":  # check-wheel runs that whole

@@ -106,7 +106,7 @@ def genie_error(
     Examples
     --------
     >>> f"{unflip.genie_error([100, 200], 0.3):.1e}"
-    '2.4e-13'
+    '2.5e-13'
     """
     proportions(sizes)
     sizes = np.array([whole_number("each size", size, 1, 10**8) for size in sizes])

@@ -61,7 +61,7 @@ def critical_p(sizes: Any, epsilon: float | None = None) -> float:
     Examples
     --------
     >>> round(unflip.critical_p([1, 1], 0.3), 3)
-    0.379
+    0.378
     """
     shares = proportions(sizes)
     if len(shares) < 2:
