@@ -12,6 +12,7 @@ from scipy import sparse
 import baselines
 import naive
 import unflip
+from helpers import blocks
 from inputs import compared_pairs
 
 # graph-tool is no dependency. This names a Python that has it, if that is not the one that runs.
@@ -24,11 +25,6 @@ gt.openmp_set_num_threads(1); gt.seed_rng(1); start = time.perf_counter()
 state = minimize_blockmodel_dl(graph, state=PPBlockState)
 print(time.perf_counter() - start, *state.get_blocks().a)
 """
-
-
-def blocks(n, classes, degree, ratio):
-    p_in = degree * classes / (1 + (classes - 1) * ratio) / n
-    return {"n": n, "classes": classes, "p_in": p_in, "p_out": ratio * p_in}
 
 
 @pytest.mark.parametrize("classes", [2, 1000])

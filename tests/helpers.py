@@ -63,3 +63,9 @@ def count_errors(truth, found):
     """The misplaced items and the wrong ordered pairs."""
     (judged,) = judge(truth, found)
     return int(judged["misplaced"]), int(judged["wrong_pairs"])
+
+
+def blocks(n, classes, degree, ratio):
+    """Equal classes with this mean degree, and this ratio of p_out to p_in."""
+    p_in = degree * classes / (1 + (classes - 1) * ratio) / n
+    return {"n": n, "classes": classes, "p_in": p_in, "p_out": ratio * p_in}

@@ -1,5 +1,6 @@
 """Checks of users' values. Each returns the value in its plain form, or names the cause."""
 
+import importlib.util
 import itertools
 import numbers
 from collections.abc import Collection, Iterable, Mapping
@@ -46,3 +47,11 @@ def listed(name: str, value: Any) -> list[Any]:
     if not values:
         raise ValueError(f"{name} is an empty list")
     return values
+
+
+def require_extra(user: str, library: str, extra: str) -> None:
+    """Refuse what needs a library that is not installed."""
+    if importlib.util.find_spec(library) is None:
+        raise ValueError(
+            f'{user} needs the extra "{extra}": in the unflip folder, run pip install ".[{extra}]"'
+        )

@@ -9,7 +9,7 @@ from scipy import sparse
 
 import naive
 import unflip
-from helpers import every_storage, matrices, numbers, seeds
+from helpers import blocks, every_storage, matrices, numbers, seeds
 from unflip.analysis.errors import match_items
 from unflip.methods.climbing import Climber
 from unflip.methods.link_messages import LinkMessages
@@ -18,11 +18,6 @@ from unflip.methods.search import Search
 from unflip.relations.inputs import store
 from unflip.relations.products import Product
 from unflip.team import Team
-
-
-def blocks(n, classes, degree, ratio):
-    p_in = degree * classes / (1 + (classes - 1) * ratio) / n
-    return {"n": n, "classes": classes, "p_in": p_in, "p_out": ratio * p_in}
 
 
 def graph(n, first, second):

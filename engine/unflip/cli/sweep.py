@@ -42,11 +42,10 @@ def report(rows: Sequence["Result"], out: Path | None, error: str) -> None:
 
 def _could_be_measured(row: "Result") -> bool:
     from unflip.methods.table import METHODS
-    from unflip.sweeps.auto import can_run, rare_estimator
+    from unflip.sweeps.auto import rare_estimator
 
     method = METHODS.get(row.method) if row.failures == 0 else None
-    rare = method and rare_estimator(method, {})
-    return bool(method and rare and can_run(rare, method, row._cell.setting))
+    return bool(method and rare_estimator(method, row._cell.setting))
 
 
 @takes_model(lists=True)

@@ -1,12 +1,12 @@
 """GML, GraphML and Pajek files, through igraph."""
 
-import importlib.util
 import tempfile
 import warnings
 from pathlib import Path
 
 import numpy as np
 
+from unflip.checks import require_extra
 from unflip.files.links import from_graph
 from unflip.files.options import Options
 from unflip.relations.inputs import NamedRelation
@@ -15,11 +15,7 @@ _TITLES = {"gml": "GML", "graphml": "GraphML", "pajek": "Pajek"}
 
 
 def read_graph(text: str, kind: str, options: Options) -> NamedRelation:
-    if importlib.util.find_spec("igraph") is None:
-        raise ValueError(
-            f'{_TITLES[kind]} needs the extra "graphs": in the unflip folder, '
-            'run pip install ".[graphs]"'
-        )
+    require_extra(_TITLES[kind], "igraph", "graphs")
     import igraph
 
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):

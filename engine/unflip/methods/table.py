@@ -1,7 +1,6 @@
 """Every method by name, and users' own."""
 
 import importlib
-import importlib.util
 import math
 import re
 from collections.abc import Callable
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from unflip.arrays import Array
+from unflip.checks import require_extra
 from unflip.methods import peers
 from unflip.methods.cuts import check_told
 from unflip.methods.hints import MAX_TOLD_CLASSES, Found, Hints
@@ -219,9 +219,6 @@ def find_method(value: Any) -> Method:
             f"unknown method {value!r}: choose from {', '.join(METHODS)}, "
             "or give your own as package.module:function"
         )
-    if method.library and importlib.util.find_spec(method.library) is None:
-        raise ValueError(
-            f'{method.name} needs the extra "peers": in the unflip folder, '
-            'run pip install ".[peers]"'
-        )
+    if method.library:
+        require_extra(method.name, method.library, "peers")
     return method

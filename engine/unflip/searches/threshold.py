@@ -8,6 +8,7 @@ from typing import Any, Unpack
 
 from unflip.analysis.measures import ERRORS, FAILURE_RATE, FIGURES
 from unflip.checks import one_of, positive_number, whole_number
+from unflip.estimators.base import Estimator
 from unflip.estimators.plain import Plain
 from unflip.methods.table import Method
 from unflip.model.settings import Model, Setting, make_setting
@@ -16,7 +17,7 @@ from unflip.results.rows import Result
 from unflip.searches.rates import search_rate
 from unflip.searches.readings import Answer, Probe, Reading, Steps, loss_at, read_row
 from unflip.searches.sizes import search_size
-from unflip.sweeps.auto import COMMON, can_run, rare_estimator
+from unflip.sweeps.auto import COMMON, rare_estimator
 from unflip.sweeps.plan import Task, find_methods, plan_tracks, points
 from unflip.sweeps.runner import Runner, open_runner
 from unflip.sweeps.stopping import Limits, Stopping
@@ -78,9 +79,9 @@ class _Hunt:
         self.method.check(setting)
         return setting
 
-    def _rare(self, setting: Setting) -> Any:
-        rare = self.error in ERRORS and self.target < _RARE and rare_estimator(self.method, {})
-        return rare if rare and can_run(rare, self.method, setting) else None
+    def _rare(self, setting: Setting) -> Estimator | None:
+        wanted = self.error in ERRORS and self.target < _RARE
+        return rare_estimator(self.method, setting) if wanted else None
 
     def plain_task(self, probe: Probe) -> Task | None:
         """None where the model or the method has no such setting."""

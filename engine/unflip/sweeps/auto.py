@@ -20,19 +20,16 @@ COMMON = 0.02  # a failure rate from which tilting gains nothing
 _DOUBLINGS = 2  # of the runs of a cell that is still unreliable
 
 
-def rare_estimator(method: Method, settings: Mapping[str, Any]) -> Estimator | None:
-    """The one that is shown to be sound for the method, with those settings that are its own."""
+def rare_estimator(method: Method, setting: Setting, **settings: Any) -> Estimator | None:
+    """The one that is sound for the method, if it can run here. It takes only its own settings."""
     if not (kind := ESTIMATORS.get(method.rare)):
         return None
-    return kind.given(**{each.name: settings.get(each.name) for each in fields(kind)})
-
-
-def can_run(estimator: Estimator, method: Method, setting: Setting) -> bool:
+    estimator = kind.given(**{each.name: settings.get(each.name) for each in fields(kind)})
     try:
         estimator.check(method, setting)
     except ValueError:
-        return False
-    return True
+        return None
+    return estimator
 
 
 def _saw_enough(row: Result) -> bool:
@@ -46,8 +43,8 @@ def run_auto(
     """A row for each task of plain trials. `quick` leaves out cells that would take minutes."""
     able: dict[int, Task] = {}
     for index, (method, setting, *_) in enumerate(tasks):
-        rare = rare_estimator(method, settings)
-        if rare and can_run(rare, method, setting) and not (quick and setting.n > rare.quick_n):
+        rare = rare_estimator(method, setting, **settings)
+        if rare and not (quick and setting.n > rare.quick_n):
             runs = Limits(None, None, limits.precision, limits.seconds)
             stopping = runs.stopping(rare, rare.usual_trials(setting, (method,)))
             able[index] = Task(method, setting, rare, stopping)
