@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import HealthCheck, settings
 from helpers import public_data  # noqa: F401
 from unflip.cli.app import main
 
+gc.set_threshold(100_000)  # Numba's compiler makes many objects and little garbage
 os.environ.setdefault("MPLBACKEND", "Agg")
 settings.register_profile(
     "seeded",

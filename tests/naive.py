@@ -15,9 +15,10 @@ def same_class(labels):
 
 
 def scores(relation):
-    a = np.array(relation, dtype=np.float64)
-    np.fill_diagonal(a, 1)
-    return (a @ a - 2 * a + np.eye(len(a))).astype(np.int64)
+    """Of one relation, or of a stack of them; `thresholds` takes either too."""
+    identity = np.eye(np.shape(relation)[-1])
+    a = np.where(identity, 1.0, np.asarray(relation, float))
+    return (a @ a - 2 * a + identity).astype(np.int64)
 
 
 def moments(m, n, p, epsilon):
@@ -45,14 +46,14 @@ def cuts(method, n, epsilon):
 
 
 def thresholds(s, method, p, epsilon):
-    n = len(s)
-    ordered = -np.sort(-s, axis=1)
+    n = s.shape[-1]
+    ordered = -np.sort(-s)
     m = cuts(method, n, epsilon)
-    e, t = exponents(m, ordered[:, m - 1] - ordered[:, m], n, p, epsilon)
+    e, t = exponents(m, ordered[..., m - 1] - ordered[..., m], n, p, epsilon)
     if method == "thesis":
         e = np.where(t < 0, np.inf, e)
-    winner = np.where(np.isinf(e.min(axis=1)), 1, m[e.argmin(axis=1)])
-    return ordered[np.arange(n), winner - 1]
+    winner = np.where(np.isinf(e.min(axis=-1)), 1, m[e.argmin(axis=-1)])
+    return np.take_along_axis(ordered, winner[..., None] - 1, -1)[..., 0]
 
 
 def pivot(rows):

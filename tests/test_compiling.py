@@ -14,6 +14,7 @@ KERNEL_TESTS = [
     "model/test_two_rates.py::test_the_storages_agree",
     "model/test_seen.py::test_both_storages_give_the_same_instances_and_answers",
     "methods/test_belief.py::test_products_are_the_matrixs",
+    "methods/test_belief.py::test_messages_are_exact_on_a_tree",
     "methods/test_belief.py::test_trials_in_one_kernel_are_those_of_the_whole_method",
     "rare/test_importance.py::test_runs_resume_to_the_same_digits_in_either_storage",
     "relations/test_scores.py",
@@ -46,6 +47,7 @@ def test_kernels_with_bounds_checks_on_a_plain_processor():
         *chosen,
         NUMBA_BOUNDSCHECK="1",
         NUMBA_CPU_NAME="generic",
+        NUMBA_OPT="1",  # nearly all of the time is compiling
     )
 
 

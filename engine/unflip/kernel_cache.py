@@ -31,7 +31,8 @@ def cache_folder() -> Path:
 
     A kernel holds its callees from other files, so the name is a digest of every kernel file.
     """
-    build = (sys.version, numba.__version__, llvmlite.__version__, numba.config.BOUNDSCHECK)
+    options = numba.config.BOUNDSCHECK, int(numba.config.OPT)
+    build = (sys.version, numba.__version__, llvmlite.__version__, options)
     digest, package = hashlib.sha256(repr(build).encode()), Path(__file__).parent
     for path in sorted(package.rglob("*.py")):
         source = path.read_bytes()

@@ -1,5 +1,6 @@
 """How much memory may be taken, and refusing work that needs more."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -43,6 +44,11 @@ def available_bytes() -> int:
     return min([psutil.virtual_memory().available, *container_headroom(), *_process_headroom()])
 
 
+def bytes_for(wanted: float) -> float:
+    """The memory that work of this size may take. Asking takes longer than tiny work does."""
+    return available_bytes() if wanted > _ALWAYS_FITS else math.inf
+
+
 def describe_bytes(count: float) -> str:
     """For example '1.5 GiB'."""
     units = ("KiB", "MiB", "GiB", "TiB", "PiB")
@@ -52,7 +58,7 @@ def describe_bytes(count: float) -> str:
 
 def require_memory(count: float, purpose: str) -> None:
     """Refuse, before any is taken, what will not fit."""
-    if count > _ALWAYS_FITS and count > (available := available_bytes()):
+    if count > (available := bytes_for(count)):
         raise ValueError(
             f"{purpose} needs about {describe_bytes(count)} of memory, "
             f"and {describe_bytes(available)} is available"

@@ -25,13 +25,19 @@ def test_the_failure_rate_has_the_exact_interval(failures, trials):
     ) == pytest.approx(exact, rel=1e-4)
 
 
+@pytest.fixture(scope="module")
+def truth():
+    return unflip.sweep(25, trials=400_000, seed=10**6)[0]
+
+
 @pytest.mark.parametrize(
     "stopping",
     [{"trials": 2}, {"trials": 11}, {"trials": 110}, {"failures": 10}, {"precision": 0.4}],
 )
-def test_intervals_cover(stopping):
-    (truth,) = unflip.sweep(25, trials=400_000, seed=10**6)
+def test_intervals_cover(truth, stopping):
+    stopping = {"trials": 400, **stopping}  # a cap that is never reached, and starts no thread
     rows = [unflip.sweep(25, seed=seed, jobs=1, **stopping)[0] for seed in range(300)]
+    assert all(row.trials < 400 for row in rows)
     for error in ERRORS:
         _, low, high = np.transpose([row.estimate(error) for row in rows])
         assert np.mean((low <= getattr(truth, error)) & (getattr(truth, error) <= high)) >= 0.93

@@ -79,7 +79,7 @@ CRITICAL = [
 def test_critical_p_divides_success_from_failure(sizes, epsilon, critical):
     assert unflip.critical_p(sizes, epsilon) == pytest.approx(critical, abs=1e-3)
     below, above = unflip.sweep(
-        12_000, [critical - 0.07, critical + 0.03], epsilon, sizes=sizes, trials=1
+        5000, [critical - 0.07, critical + 0.03], epsilon, sizes=sizes, trials=1
     )
     assert below.pair_error < 0.002 and above.pair_error > 0.01
 

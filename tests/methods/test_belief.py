@@ -12,7 +12,8 @@ import unflip
 from helpers import blocks, every_storage, matrices, numbers, seeds
 from unflip.analysis.errors import match_items
 from unflip.methods.climbing import Climber
-from unflip.methods.link_messages import LinkMessages
+from unflip.methods.link_messages import LinkMessages, list_pairs
+from unflip.methods.marginals import Passing
 from unflip.methods.moves import Weights
 from unflip.methods.search import Search
 from unflip.relations.inputs import store
@@ -27,22 +28,24 @@ def graph(n, first, second):
 
 @given(matrices(), seeds)
 def test_products_are_the_matrixs(matrix, seed):
-    columns = np.random.default_rng(seed).normal(size=(len(matrix), 3))
+    columns = np.random.default_rng(seed).normal(size=(len(matrix), 1 + seed % 13))
     for relation in every_storage(matrix):
         assert Product(relation)(columns) == pytest.approx(matrix @ columns - columns)
 
 
-def test_messages_are_exact_on_a_tree():
-    edges, shares, link = [(0, 1), (1, 2), (1, 3), (3, 4), (3, 5)], np.array([0.2, 0.3, 0.5]), 1.5
-    labels = np.array(list(itertools.product(range(3), repeat=6)))
+@pytest.mark.parametrize("shares", [[0.2, 0.3, 0.5], [0.1, 0.1, 0.2, 0.25, 0.35]], ids=len)
+def test_messages_are_exact_on_a_tree(shares):
+    edges, link = [(0, 1), (1, 2), (1, 3), (3, 4), (3, 5)], 1.5
+    shares, classes = np.array(shares), len(shares)
+    labels = np.array(list(itertools.product(range(classes), repeat=6)))
     inner = sum(labels[:, x] == labels[:, y] for x, y in edges)
     weights = shares[labels].prod(axis=1) * np.exp(link * inner)
     search = Search(store(graph(6, *zip(*edges, strict=True))), 0, Team())
-    passer = LinkMessages(search, np.full((6, 3), 1 / 3), all_pairs=False)
+    passer = LinkMessages(search, np.full((6, classes), 1 / classes), list_pairs(search))
     for _ in range(6):
         links, _, _, log_z = passer.sweep(Weights(link, 0.0, 0.0, 0.0), np.log(shares), False)
     assert (links, log_z) == pytest.approx((weights @ inner / weights.sum(), np.log(weights.sum())))
-    exact = np.tensordot(weights, np.eye(3)[labels], 1) / weights.sum()
+    exact = np.tensordot(weights, np.eye(classes)[labels], 1) / weights.sum()
     assert passer.marginals == pytest.approx(exact, rel=1e-5)
 
 
@@ -79,6 +82,17 @@ def test_classes_that_were_merged_are_split():
     climber = Climber(search)
     climber.refine()
     assert naive.misplaced(instance.labels, climber.best.labels) < 5
+
+
+def test_a_small_sparse_class_is_split_from_a_large_one():
+    instance = unflip.sample(6000, sizes=[12, 4, 3], p_in=0.005, p_out=1e-4)
+    search = Search(instance.relation, 0, Team())
+    passing = Passing(search, Climber(search).totals)
+    sizes = np.bincount(instance.labels)
+    merged = passing.run((sizes[instance.labels] < sizes.max()) * 1, 2)
+    split = passing.split_sparse(merged, most=10)
+    assert not passing.is_clear(merged) and split.classes == 3
+    assert naive.misplaced(instance.labels, split.labels) < 300
 
 
 def test_a_hub_makes_no_class_and_hides_none():

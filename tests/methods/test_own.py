@@ -72,6 +72,7 @@ def test_a_wrapper_has_its_own_row(tmp_path):
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_a_trial_that_never_ends_is_abandoned(monkeypatch, jobs):
     monkeypatch.setattr("unflip.sweeps.phase.GRACE_SECONDS", 0.5)
+    monkeypatch.setattr("unflip.sweeps.workers._JOIN_SECONDS", 0.2)
     methods = [{"asleep": lambda relation: time.sleep(600)}, "thesis"]
     with pytest.raises(unflip.MethodError, match=r"asleep .* was abandoned") as caught:
         unflip.sweep(20, method=methods, time=0.2, jobs=jobs)

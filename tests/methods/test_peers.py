@@ -61,8 +61,9 @@ def test_a_method_that_goes_wrong_loses_no_results(tmp_path, answer, cause):
     def method(relation):
         return answer() if np.array_equal(relation, bad) else np.zeros(30)
 
+    options = {"trials": 50, "out": tmp_path / "r.csv", "isolate": cause == "ZeroDivisionError"}
     with pytest.raises(unflip.MethodError, match=f"mine went wrong in trial 7 .*{cause}") as caught:
-        unflip.sweep(30, method=[{"mine": method}, "bernstein"], trials=50, out=tmp_path / "r.csv")
+        unflip.sweep(30, method=[{"mine": method}, "bernstein"], **options)
     assert [row.trials for row in caught.value.rows] == [7, 50]
     assert unflip.load_results(tmp_path / "r.csv") == caught.value.rows
 

@@ -6,12 +6,12 @@ import unflip
 from unflip.estimators.table import ESTIMATORS
 from unflip.methods.table import METHODS
 
-# The version, and the wrong pairs in each of two cells.
+# The version, and the wrong pairs in each cell.
 PINNED_METHODS = {
     "bernstein": ("1", 1426, 11001),
     "thesis": ("1", 1426, 11001),
-    "likelihood": ("2", 324, 8),
-    "belief": ("1", 152, 18),
+    "likelihood": ("3", 324, 8, 2936),
+    "belief": ("2", 152, 18, 2936),
     "editing": ("2", 472, 36),
     "genie": ("1", 104, 18),
     "pivot": ("1", 1632, 16540),
@@ -30,7 +30,9 @@ PINNED_ESTIMATORS = {
 
 
 def method_digits(name):
-    cells = ({"n": 40, "p": 0.3, "classes": 3}, {"n": 450, "p": 0.03, "classes": 90})
+    cells = [{"n": 40, "p": 0.3, "classes": 3}, {"n": 450, "p": 0.03, "classes": 90}]
+    if name in ("likelihood", "belief"):
+        cells.append({"n": 400, "p_in": 0.08, "p_out": 0.004, "sizes": [1, 2, 3, 4, 6]})
     rows = (unflip.sweep(**cell, method=name, trials=3, jobs=1)[0] for cell in cells)
     return METHODS[name].version, *(row.wrong_pairs_total for row in rows)
 

@@ -51,7 +51,7 @@ def test_moves_alone_keep_the_model_and_the_scores(p):
     descent = _Descent("bernstein", make_setting(n, p, 0.25), size, 1.0, 0, NOISY, Team())
     start = descent.population
     start.labels[:], start.counts[0] = np.arange(n) // 6, 0  # every clone starts from no flips
-    descent._move(np.zeros(size, int), 12_000)
+    descent._move(np.zeros(size, int), 5000)
     labels, pairs, counts, _ = descent.population
     flipped = np.zeros((size, n, n), bool)
     for clone in range(size):

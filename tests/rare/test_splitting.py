@@ -17,13 +17,11 @@ from unflip.team import Team
     ("method", "epsilon", "p"), [("bernstein", 0.5, 0.001), ("thesis", 0.3, 0.01)]
 )
 def test_agrees_with_enumerating_every_flip_set(method, epsilon, p):
-    truth, upper, exact = naive.same_class(np.arange(6) // 3), np.triu_indices(6, 1), 0.0
-    for flips in itertools.product([False, True], repeat=15):
-        noise = np.zeros((6, 6), bool)
-        noise[upper] = flips
-        scores = naive.scores(truth ^ noise ^ noise.T)
-        if ((scores >= naive.thresholds(scores, method, p, epsilon)[:, None]) != truth).any():
-            exact += p ** sum(flips) * (1 - p) ** (15 - sum(flips))
+    truth, noise = naive.same_class(np.arange(6) // 3), np.zeros((2**15, 6, 6), bool)
+    noise[:, *np.triu_indices(6, 1)] = list(itertools.product([False, True], repeat=15))
+    scores, flips = naive.scores(truth ^ noise ^ noise.mT), noise.sum(axis=(1, 2))
+    rows = scores >= naive.thresholds(scores, method, p, epsilon)[..., None]
+    exact = (p**flips * (1 - p) ** (15 - flips)) @ (rows != truth).any(axis=(1, 2))
     (row,) = unflip.sweep(
         6, p, epsilon, method, classes=2, estimator="splitting", population=4000, trials=40
     )

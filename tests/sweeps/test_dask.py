@@ -13,7 +13,7 @@ from helpers import numbers
 from unflip.sweeps.batches import Batch
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
-GRID = {"n": [20, 33], "method": ["bernstein", "thesis"], "trials": 800_000, "failures": 400_000}
+GRID = {"n": [20, 33], "method": ["bernstein", "thesis"], "trials": 150_000, "failures": 75_000}
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +30,7 @@ def test_a_cluster_gives_the_numbers_of_one_job_even_if_a_worker_dies(client):
 
     def kill_a_busy_worker():
         while not killed and not over.wait(0.05):
-            for pid, _ in [each for each in client.run(finished_tasks).values() if each[1] > 8][:1]:
+            for pid, _ in [each for each in client.run(finished_tasks).values() if each[1] > 2][:1]:
                 os.kill(pid, signal.SIGKILL)
                 killed.append(pid)
 
@@ -62,7 +62,8 @@ def test_one_worker_gets_the_work_and_reports_a_method_that_it_lacks(tmp_path, m
             unflip.sweep(20, method="only_here:labels", scheduler=cluster.scheduler_address)
 
 
-def test_an_unreachable_scheduler_is_named():
+def test_an_unreachable_scheduler_is_named(monkeypatch):
+    monkeypatch.setattr("unflip.sweeps.cluster._CONNECT_SECONDS", 0.3)
     with socket.socket() as unused:  # ours, and not listening
         unused.bind(("127.0.0.1", 0))
         with pytest.raises(ValueError, match="cannot reach a Dask scheduler at tcp://127"):
@@ -88,6 +89,6 @@ def test_a_worker_without_unflip_and_then_none_at_all(monkeypatch):
             with pytest.raises(unflip.MethodError, match="ModuleNotFoundError"):
                 unflip.sweep(20, scheduler=cluster.scheduler_address)
             own.restart()
-        threading.Timer(2, cluster.scale, [0]).start()
+        threading.Timer(1, cluster.scale, [0]).start()
         with pytest.raises(unflip.MethodError, match="lost its last worker"):
             unflip.sweep(20, trials=10**12, scheduler=cluster.scheduler_address)

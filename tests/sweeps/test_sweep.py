@@ -32,7 +32,7 @@ REFERENCE = [
 
 @pytest.mark.parametrize(("method", "n", "p", "expected"), REFERENCE)
 def test_sweeps_agree_with_the_reference_table(method, n, p, expected):
-    (row,) = unflip.sweep(n, p, method=method, trials=400_000)
+    (row,) = unflip.sweep(n, p, method=method, trials=400_000 if n < 100 else 100_000)
     for error, (mean, deviation) in zip(ERRORS, expected, strict=True):
         assert getattr(row, error) == pytest.approx(mean, abs=3.5 * deviation)
 

@@ -10,6 +10,9 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
+import typer
+
+import unflip
 from unflip.messages import discard, say
 from unflip.saving import replacing, same_file, user_path
 
@@ -40,6 +43,20 @@ def show(text: str) -> None:
     """Text for people, on standard output and in its encoding."""
     with standard_output():
         print(text)
+
+
+@contextlib.contextmanager
+def reporting_faults(report: Callable[[Any], None]) -> Iterator[None]:
+    """If a method goes wrong or a signal arrives, `report` the rows that were finished."""
+    try:
+        yield
+    except unflip.MethodError as fault:
+        report(fault.rows)
+        raise
+    except unflip.SweepInterrupted as stop:
+        report(stop.rows)
+        say(str(stop))
+        raise typer.Exit(128 + stop.signal) from None
 
 
 @contextlib.contextmanager

@@ -2,10 +2,9 @@
 
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
 
 import unflip
 from unflip.cli import values
@@ -14,6 +13,7 @@ from unflip.cli.output import (
     check_distinct,
     file_or_none,
     is_stream,
+    reporting_faults,
     running_methods,
     show,
     standard_output,
@@ -102,32 +102,24 @@ def sweep(
         figure_path(plot)
     estimator = estimator or ("plain" if model["n"] or method else "auto")
     method = method or ("bernstein" if model["n"] else "bernstein,thesis")
-    try:
-        with running_methods(method):
-            rows = unflip.sweep(
-                **model,
-                method=values.items(method),
-                trials=values.number("trials", trials),
-                failures=values.number("failures", failures),
-                precision=precision,
-                time=values.duration(time),
-                jobs=jobs,
-                storage=storage,
-                out=file_or_none(out),
-                records=records,
-                estimator=estimator,
-                population=population,
-                mixing=mixing,
-                scheduler=scheduler,
-                isolate=True,
-            )
-    except unflip.MethodError as fault:
-        report(fault.rows, out, error)
-        raise
-    except unflip.SweepInterrupted as stop:
-        report(stop.rows, out, error)
-        say(str(stop))
-        raise typer.Exit(128 + stop.signal) from None
+    with reporting_faults(partial(report, out=out, error=error)), running_methods(method):
+        rows = unflip.sweep(
+            **model,
+            method=values.items(method),
+            trials=values.number("trials", trials),
+            failures=values.number("failures", failures),
+            precision=precision,
+            time=values.duration(time),
+            jobs=jobs,
+            storage=storage,
+            out=file_or_none(out),
+            records=records,
+            estimator=estimator,
+            population=population,
+            mixing=mixing,
+            scheduler=scheduler,
+            isolate=True,
+        )
     try:
         report(rows, out, error)
         say("\n".join(unflip.summarize(rows)))

@@ -1,9 +1,8 @@
 """`unflip threshold`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
-
-import typer
 
 import unflip
 from unflip.cli import values
@@ -13,6 +12,7 @@ from unflip.cli.output import (
     file_or_none,
     is_stream,
     report_records,
+    reporting_faults,
     running_methods,
 )
 from unflip.cli.values import option
@@ -50,26 +50,22 @@ def threshold(
     if plot is not None:
         figure_path(plot)
     ends = None if between is None else [values.number("between", x) for x in values.items(between)]
-    try:
-        with running_methods(method := method or "bernstein"):
-            found = unflip.threshold(
-                *(solve, target, error),
-                **model,
-                method=values.items(method),
-                between=ends,
-                tolerance=tolerance,
-                time=values.duration(time),
-                jobs=jobs,
-                storage=storage,
-                out=file_or_none(out),
-                scheduler=scheduler,
-                isolate=True,
-            )
-    except unflip.SweepInterrupted as stop:
-        report_records(stop.rows, thresholds_table, None)
-        say(str(stop))
-        raise typer.Exit(128 + stop.signal) from None
-    report_records(found, thresholds_table, out if is_stream(out) else None)
+    report = partial(report_records, table=thresholds_table, out=out if is_stream(out) else None)
+    with reporting_faults(report), running_methods(method := method or "bernstein"):
+        found = unflip.threshold(
+            *(solve, target, error),
+            **model,
+            method=values.items(method),
+            between=ends,
+            tolerance=tolerance,
+            time=values.duration(time),
+            jobs=jobs,
+            storage=storage,
+            out=file_or_none(out),
+            scheduler=scheduler,
+            isolate=True,
+        )
+    report(found)
     if plot is not None:
         unflip.plot(found, out=plot)
         say(f"Drew {plot}.")

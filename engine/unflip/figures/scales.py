@@ -34,7 +34,8 @@ class ErrorAxis:
 
     def apply(self, ax: Any, lowest: float, highest: float) -> None:
         if self.scale == "linear":
-            ax.set_ylim(-0.03 * 10**highest, 1.05 * 10**highest)
+            top = 10**highest if highest > _FLOATS else 1.0  # or every point is at 0
+            ax.set_ylim(-0.03 * top, 1.05 * top)
         elif self.scale == "exponent":
             lowest = min(lowest, -2)
             ax.set_yscale("symlog", linthresh=1, linscale=0.35)

@@ -14,7 +14,8 @@ from unflip.methods.solvers import solve
 from unflip.relations.votes import Votes
 
 MOST_ROUNDS = 30
-_VISITS_PER_CALL = 200_000
+_LOOSE_DENSITY = 0.2
+_SOFT_LINKS = 8  # for each item, from which a soft start can help
 _SOFT_GROUPS = 16
 _SOFT_PASSES = 10  # between looks at the evidence
 _SOFT_LOOKS = 4
@@ -131,12 +132,17 @@ class Climber:
         self.density = search.links / max(search.seen, 1)
         self.best = Peak(search.state.labels, -math.inf, search.fewest_flips)
 
+    @property
+    def is_loose(self) -> bool:
+        """Whether links are so few that classes may lack most of theirs."""
+        return self.totals.links < _LOOSE_DENSITY * self.totals.pairs
+
     def fit(self) -> tuple[float, Weights]:
         return fit_state(self.search.state, self.totals)
 
     def climb(self) -> Peak:
         """Move and merge until nothing gains, and keep the result if it is the best."""
-        search, rounds = self.search, min(max(_VISITS_PER_CALL // self.search.n, 1), MOST_ROUNDS)
+        search, rounds = self.search, min(self.search.passes_per_call, MOST_ROUNDS)
         for _ in range(MOST_ROUNDS // rounds):
             search.team.check()
             done, evidence, weights = climb(*search.work, self.totals, rounds)
@@ -151,8 +157,10 @@ class Climber:
     def gained(self, before: Peak, after: Peak) -> bool:
         return after.evidence > before.evidence + max(_SAME, self.search.n / 1000)
 
-    def refine(self) -> None:
+    def refine(self, labels: Array | None = None) -> None:
         """Climb, then split every class and climb again for as long as that gains."""
+        if labels is not None:
+            self.search.load(labels)
         peak = self.climb()
         for _ in range(MOST_ROUNDS):
             if self.best.sharp:
@@ -162,6 +170,15 @@ class Climber:
             before, peak = peak, self.climb()
             if not self.gained(before, peak) or peak.evidence < 0 < self.search.n - 1000:
                 return
+
+    def try_each_start(self) -> None:
+        """Refine the partition that the search holds, then try the starts that may help."""
+        search, totals = self.search, self.totals
+        self.refine()
+        if not self.best.sharp and self.is_loose:
+            self.loosen()
+        if not self.best.sharp and not totals.squares and search.links > _SOFT_LINKS * search.n:
+            self.soften()
 
     def loosen(self) -> None:
         """Start again, for classes in which most links are missing."""

@@ -4,14 +4,13 @@ import numpy as np
 
 from unflip.analysis.errors import match_items
 from unflip.arrays import Array
-from unflip.methods.marginals import Beliefs, Passing
+from unflip.methods.marginals import WEAK, Beliefs, Passing
 from unflip.methods.moves import Weights
 from unflip.methods.search import Search
 from unflip.methods.spectrum import MOST_COUNTED
 
 _WARMING = 8
 _DRAWS = 40
-_SOLID = 100  # evidence for each class, from which fresh runs would only agree
 _AS_LIKELY = 4  # the error in a run's evidence, beside a share of it
 _MORE_CLASSES = (1, 1.3, 1.6, 2, 3, 4, 6)
 
@@ -35,7 +34,7 @@ def passed_confidence(passing: Passing, beliefs: Beliefs, told: bool) -> Array:
 
     (n, classes), labels = beliefs.marginals.shape, beliefs.labels
     chances = [beliefs.marginals.max(axis=1)] * 2  # this answer has most evidence
-    for factor in _MORE_CLASSES if beliefs.evidence < _SOLID * classes else ():
+    for factor in _MORE_CLASSES if beliefs.evidence < WEAK * classes else ():
         count = (
             classes if told else max(min(round(factor * classes), n // 4, MOST_COUNTED), classes)
         )

@@ -1,125 +1,132 @@
-"""`likelihood`, which is told nothing, and `belief`, which is told the number of classes.
+"""`likelihood`, which is told nothing.
 
-Both first climb to a most probable partition, and stop there if it is sharp. Near the limit of
-detection no one partition is probable, though their sum is, so they go on to pass messages.
+It first climbs to a most probable partition, and stops there if that is sharp. Near the limit of
+detection no one partition is probable, though their sum is, so it goes on to pass messages.
 """
 
 import math
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from unflip.analysis.errors import match_items
 from unflip.arrays import Array
-from unflip.methods.climbing import NEVER, Climber, start_climb
-from unflip.methods.confidence import passed_confidence, sampled_confidence
-from unflip.methods.hints import MAX_TOLD_CLASSES, Found
-from unflip.methods.marginals import Beliefs, Passing
+from unflip.methods.answers import HOPELESS, by_size, evidence_of, from_beliefs, from_peak
+from unflip.methods.climbing import Climber, start_climb
+from unflip.methods.hints import Found
+from unflip.methods.marginals import WEAK, Beliefs, Passing
 from unflip.methods.posterior import degree_evidence
 from unflip.methods.search import Search
-from unflip.methods.spectrum import MOST_COUNTED, Spectrum
+from unflip.methods.spectrum import FEW_CLASSES, MOST_COUNTED, Spectrum
 from unflip.relations.relation import Relation
 from unflip.team import Team
 
 CLAIM = 2.5  # the evidence from which there are classes; fitting gains a little on pure noise
-_MOST_MESSAGES = 2e8  # numbers, when the classes are not told
-_WEAK = 100  # evidence for each class, under which more may be hidden
+_MOST_MESSAGES = 2e8  # numbers
 _CERTAIN = 0.999
 _MOST_TURNS = 4  # of climbing and passing messages
 _FRAGMENTS = 30  # items
 _UNEVEN = 10  # evidence, from which degrees are worth a model of their own
-
-
-def _by_size(labels: Array) -> tuple[Array, Array]:
-    """Labels that count from the largest class, and the sizes."""
-    sizes = np.bincount(labels)
-    order = np.argsort(-sizes, kind="stable")
-    return np.argsort(order, kind="stable")[labels], sizes[order]
+_CLEAR = 0.25  # evidence for each item, from which a peak's sizes can be believed
+_COVERED = 0.6  # the share of items that messages must have classes for
+_GROWTH = 1.4  # in the number of classes, from one try to the next
 
 
 def _large_classes(labels: Array) -> tuple[Array, int]:
     """Labels that start from the large classes, and their number. Many fragments, which may be
     all that is seen of a sparse class, count as one more."""
-    labels, sizes = _by_size(labels)
+    labels, sizes = by_size(labels)
     classes = int((sizes >= max(2, min(sizes[0] / 8, 10))).sum())
     if sizes[classes:].sum() > max(_FRAGMENTS, sizes[0] / 50):
         return np.minimum(labels, classes), classes + 1
     return labels, classes
 
 
-def _evidence(answer: Found | Beliefs) -> float:
-    return answer.evidence or 0.0
+class _Contest:
+    """Under one model: peaks and runs of message passing, each a start for the other."""
 
+    def __init__(self, climber: Climber) -> None:
+        self.climber, self.runs, search = climber, list[Beliefs](), climber.search
+        self.passing = Passing(search, climber.totals)
+        listed = 2 * (search.links + search.gaps) * self.passing.on_links
+        self.most = min(MOST_COUNTED, _MOST_MESSAGES / (listed + 10 * search.n))  # classes
 
-def _from_peak(climber: Climber) -> Found:
-    labels, evidence, weights, _, logs = climber.best
-    search = climber.search.with_prior(logs)
-    return Found(labels, evidence, partial(sampled_confidence, search, labels, weights))
+    @cached_property
+    def spectrum(self) -> Spectrum:
+        return Spectrum(self.climber.search, self.passing.products)
 
+    def _needs_no_count(self) -> bool:
+        """Whether the best peak is sharp, or clearly has more classes than messages can hold."""
+        peak, n = self.climber.best, self.climber.search.n
+        if peak.sharp or peak.evidence <= _CLEAR * n:
+            return peak.sharp
+        return by_size(peak.labels)[1][: int(self.most)].sum() < _COVERED * n
 
-def _from_beliefs(passing: Passing, beliefs: Beliefs, told: bool) -> Found:
-    confidence = partial(passed_confidence, passing, beliefs, told)
-    return Found(beliefs.labels, beliefs.evidence, confidence)
+    def _count(self, most: float) -> bool:
+        """Run from as many classes as the spectrum shows, if it is at most about `most`.
 
+        Returns whether that settles it: the run is clear, and a climb from it finds no more.
+        """
+        if self.runs or self._needs_no_count():
+            return False
+        if (classes := self.spectrum.count_classes(min(most, self.most))) is None:
+            return False
+        passing, limit = self.passing, min(self.most, self.climber.search.n / 3)
+        best = passing.merge_alike(passing.run(self.spectrum.labels(classes), classes))
+        weak = 0 < best.evidence < WEAK * classes  # then more classes may hide in the spectrum
+        while weak and (classes := math.ceil(_GROWTH * classes)) <= limit:
+            more = passing.run(self.spectrum.labels(classes), classes)
+            weak, best = more.evidence > best.evidence, max(best, more, key=evidence_of)
+        self.runs.append(best := passing.split_sparse(best, limit))
+        if best.evidence <= 0:
+            return False
+        clear = passing.is_clear(best)
+        self.climber.refine(best.labels)
+        peak = self.climber.best
+        if not clear or peak.evidence > best.evidence + WEAK:
+            return False
+        return _large_classes(peak.labels)[1] <= best.classes
 
-def _climb_from_each_start(climber: Climber) -> None:
-    climber.refine()
-    if not climber.best.sharp and climber.totals.links < 0.2 * climber.totals.pairs:
-        climber.loosen()
-    search = climber.search
-    if not climber.best.sharp and not climber.totals.squares and search.links > 8 * search.n:
-        climber.soften()
+    def _take_turns(self) -> None:
+        """Stir the best peak and run from it, for as long as that finds more classes."""
+        climber, runs = self.climber, self.runs
+        for _ in range(_MOST_TURNS):
+            climber.stir()
+            peak, (labels, classes) = climber.best, _large_classes(climber.best.labels)
+            if peak.sharp or peak.evidence < HOPELESS or not 2 <= classes <= self.most:
+                return
+            if runs and match_items(runs[-1].labels, labels).mean() > _CERTAIN:
+                return
+            runs.append(self.passing.merge_alike(self.passing.run(labels, classes)))
+            if len(runs) < 2 or runs[-1].evidence < runs[-2].evidence + WEAK:
+                return
+            climber.refine(runs[-1].labels)
 
+    def _winner(self) -> Found:
+        climber, best = self.climber, max(self.runs, key=evidence_of, default=None)
+        if best and best.evidence > 0 and best.marginals.max(axis=1).mean() > _CERTAIN:
+            climber.search.load(best.labels)  # it is one partition, so it is judged as one
+            climber.climb()
+            best = None
+        climber.learn_sizes()
+        if best and best.evidence > climber.best.evidence:
+            return from_beliefs(self.passing, best, told=False)
+        return from_peak(climber)
 
-def _count_classes(passing: Passing, most: float) -> Beliefs | None:
-    """From as many classes as the spectrum shows. Weak ones hide in it, so more are tried."""
-    spectrum = Spectrum(passing.search, passing.products)
-    if (classes := spectrum.count_classes(most)) is None:
-        return None
-    best = passing.merge_alike(passing.run(spectrum.labels(classes), classes))
-    weak = 0 < best.evidence < _WEAK * classes
-    while weak and (classes := math.ceil(1.4 * classes)) <= min(most, passing.search.n / 3):
-        more = passing.run(spectrum.labels(classes), classes)
-        weak, best = more.evidence > best.evidence, max(best, more, key=_evidence)
-    return best
-
-
-def _best_answer(climber: Climber) -> Found:
-    """Under one model: of the peaks and the runs of message passing, the one with most evidence."""
-    _climb_from_each_start(climber)
-    search, runs = climber.search, list[Beliefs]()
-    passing, n = Passing(search, climber.totals), search.n
-    numbers = 2 * (search.links + search.gaps) * passing.on_links + 10 * n  # for each class
-    most = min(MOST_COUNTED, _MOST_MESSAGES / numbers)
-    many = (
-        climber.best.evidence > n / 4
-        and _by_size(climber.best.labels)[1][: int(most)].sum() < 0.6 * n
-    )
-    if not climber.best.sharp and not many and (counted := _count_classes(passing, most)):
-        runs.append(counted)
-        if counted.evidence > 0:
-            search.load(counted.labels)
-            climber.refine()
-    for _ in range(_MOST_TURNS):
-        climber.stir()
-        labels, classes = _large_classes(climber.best.labels)
-        known = runs and match_items(runs[-1].labels, labels).mean() > _CERTAIN
-        if climber.best.sharp or known or climber.best.evidence < -10 or not 2 <= classes <= most:
-            break
-        runs.append(passing.merge_alike(passing.run(labels, classes)))
-        if len(runs) < 2 or runs[-1].evidence < runs[-2].evidence + _WEAK:
-            break
-        search.load(runs[-1].labels)  # that found a class, so there may be more
-        climber.refine()
-    best = max(runs, key=_evidence, default=None)
-    if best and best.evidence > 0 and best.marginals.max(axis=1).mean() > _CERTAIN:
-        search.load(best.labels)  # it is one partition, so it is judged as the others are
-        climber.climb()
-        best = None
-    climber.learn_sizes()
-    if best and best.evidence > climber.best.evidence:
-        return _from_beliefs(passing, best, told=False)
-    return _from_peak(climber)
+    def decide(self) -> Found:
+        """The answer with most evidence. With few links, counting costs less than climbing."""
+        climber = self.climber
+        start = climber.climb()
+        if start.sharp or (climber.is_loose and self._count(FEW_CLASSES)):
+            return self._winner()
+        if self.runs:
+            climber.search.load(start.labels)
+        climber.try_each_start()
+        if not self._count(MOST_COUNTED):
+            self._take_turns()
+            if len(self.runs) > 1 and (best := max(self.runs, key=evidence_of)) is not self.runs[0]:
+                self.runs.append(self.passing.split_sparse(best, self.most))
+        return self._winner()
 
 
 def _allow_for_degrees(climber: Climber, plain: Found, seed: object) -> Found:
@@ -131,8 +138,8 @@ def _allow_for_degrees(climber: Climber, plain: Found, seed: object) -> Found:
     weighed.search.load(climber.best.labels)
     if max(weighed.climb().evidence, 0) + uneven < climber.best.evidence - _UNEVEN:
         return plain  # the classes themselves explain the degrees
-    other = _best_answer(weighed)
-    return other if max(_evidence(other), 0) + uneven > _evidence(plain) else plain
+    other = _Contest(weighed).decide()
+    return other if max(evidence_of(other), 0) + uneven > evidence_of(plain) else plain
 
 
 def _no_classes(search: Search) -> Found:
@@ -157,50 +164,12 @@ def most_likely(relation: Relation, seed: object, team: Team, p: float | None = 
         if relation.complete:
             return Found(search.state.labels, None, partial(np.ones, search.n))
         if climber.climb().evidence > CLAIM:  # no pair contradicts it, but few may bear it out
-            return _from_peak(climber)
-    best = _best_answer(climber)
+            return from_peak(climber)
+    best = _Contest(climber).decide()
     if not climber.best.sharp and p is None and relation.complete and search.links < 2**30:
         best = _allow_for_degrees(climber, best, seed)
-    if _evidence(best) > CLAIM:
+    if evidence_of(best) > CLAIM:
         return best
     if _is_matching(search, start.flips(search.links)):
         return Found(start.labels, None, partial(np.zeros, search.n))
     return _no_classes(search)
-
-
-def _keep_largest(climber: Climber, classes: int) -> Found:
-    """For more classes than messages can hold: the items of the smallest join the others."""
-    search, (labels, _) = climber.search, _by_size(climber.best.labels)
-    for _ in range(3):
-        search.load(np.where(labels < classes, labels, classes + np.arange(search.n)))
-        search.move_items(climber.best.weights._replace(opening=NEVER))
-        labels = _by_size(search.state.labels)[0]
-    climber.best = climber.best._replace(labels=np.minimum(labels, classes - 1))
-    return _from_peak(climber)._replace(evidence=None)
-
-
-def told_classes(
-    relation: Relation, classes: int, seed: object, team: Team, p: float | None = None
-) -> Found:
-    """The likeliest class of each item, among this many."""
-    if classes == 1:
-        return Found(np.zeros(relation.n, np.int32), None, partial(np.ones, relation.n))
-    search = Search(relation, seed, team)
-    climber = Climber(search, p)
-    start_climb(*search.work, climber.totals)
-    _climb_from_each_start(climber)
-    if classes > search.n / 50 or classes > MAX_TOLD_CLASSES:
-        climber.stir()
-    if climber.best.sharp and np.unique(climber.best.labels).size == classes:
-        return _from_peak(climber)
-    if classes > MAX_TOLD_CLASSES:
-        climber.learn_sizes()
-        return _keep_largest(climber, classes)
-    passing = Passing(search, climber.totals)
-    runs = [passing.run(Spectrum(search, passing.products).labels(classes), classes, firm=True)]
-    if runs[0].evidence > 0 and classes > 2:
-        search.load(runs[0].labels)
-        climber.refine()
-    if climber.best.evidence > -10 and not match_items(runs[0].labels, climber.best.labels).all():
-        runs.append(passing.run(_by_size(climber.best.labels)[0], classes, firm=True))
-    return _from_beliefs(passing, max(runs, key=_evidence), told=True)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unflip.arrays import Array
+from unflip.arrays import Array, column_sums
 from unflip.compiling import inline, kernel, unsigned
 from unflip.memory import require_memory
 from unflip.methods.moves import Weights
@@ -13,10 +13,11 @@ from unflip.methods.search import Search
 from unflip.relations.inputs import store
 
 _VISITS_PER_CALL = 2e7
+_UNROLLED = 4  # classes. As a tuple their number is compiled in, which makes a sweep far faster
 _WEAK = 0.01  # an unlisted pair that weighs less than this acts almost linearly
 
 
-class _Graph(NamedTuple):
+class Graph(NamedTuple):
     """The links and gaps of each item."""
 
     indptr: Array
@@ -24,6 +25,7 @@ class _Graph(NamedTuple):
     back: Array  # where the same pair stands in the other item's list
     kinds: Array  # 0 for a link and 1 for a gap
     masses: Array
+    all_pairs: bool  # are listed, so that there is no field
 
 
 class _Laws(NamedTuple):
@@ -32,11 +34,11 @@ class _Laws(NamedTuple):
     boosts: tuple[float, float]  # of a link and of a gap
     rest: float  # of an unlisted pair; or if `linear`, the logarithm for any pair, listed or not
     linear: bool
-    log_shares: Array
+    log_shares: Array | tuple[float, ...]
 
 
 @kernel
-def _join_layers(indptrs: Array, indices: Array, starts: Array, graph: _Graph) -> None:
+def _join_layers(indptrs: Array, indices: Array, starts: Array, graph: Graph) -> None:
     """Rows are sorted, so each item meets its pairs in the order of their other items."""
     for kind in range(len(indptrs)):
         for x in range(graph.masses.size):
@@ -48,35 +50,36 @@ def _join_layers(indptrs: Array, indices: Array, starts: Array, graph: _Graph) -
 
 
 @inline
-def _gather(graph: _Graph, laws: _Laws, messages: Array, x: int, belief: Array) -> float:
+def _gather(graph: Graph, laws: _Laws, messages: Array, x: int, belief: Array) -> float:
     """Multiply in the messages to x, and normalise. Returns the log of the norm."""
     first, last, log_norm = graph.indptr[x], graph.indptr[x + 1], 0.0
+    classes = len(laws.log_shares)
     for start in range(first, max(last, first + 1), 8):  # longer products could overflow
         for entry in range(start, min(start + 8, last)):
             boost = laws.boosts[graph.kinds[unsigned(entry)]]
-            for c in range(belief.size):
+            for c in range(classes):
                 belief[c] *= 1 + boost * messages[unsigned(entry), c]
         total = 0.0
-        for c in range(belief.size):
+        for c in range(classes):
             total += belief[c]
-        for c in range(belief.size):
+        for c in range(classes):
             belief[c] = max(belief[c] * (1 / total), 1e-100)
         log_norm += math.log(total)
     return log_norm
 
 
 @inline
-def _send(graph: _Graph, laws: _Laws, messages: Array, x: int, work: Array, sums: Array) -> None:
+def _send(graph: Graph, laws: _Laws, messages: Array, x: int, work: Array, sums: Array) -> None:
     """To each neighbour: the belief of x, without what that neighbour said."""
-    belief, out, norms = work[2], work[3], 1.0
+    belief, out, norms, classes = work[2], work[3], 1.0, len(laws.log_shares)
     for entry in range(graph.indptr[x], graph.indptr[x + 1]):
         kind, total, same = graph.kinds[unsigned(entry)], 0.0, 0.0
         boost, back = laws.boosts[kind], unsigned(graph.back[unsigned(entry)])
-        for c in range(belief.size):
+        for c in range(classes):
             out[c] = belief[c] / (1 + boost * messages[unsigned(entry), c])
-        for c in range(belief.size):
+        for c in range(classes):
             total, same = total + out[c], same + out[c] * messages[unsigned(entry), c]
-        for c in range(belief.size):
+        for c in range(classes):
             messages[back, c] = out[c] * (1 / total) + 1e-20
         sums[kind] += (1 + boost) * same / 2
         norms *= total
@@ -87,7 +90,7 @@ def _send(graph: _Graph, laws: _Laws, messages: Array, x: int, work: Array, sums
 
 @kernel
 def _sweep(
-    graph: _Graph,
+    graph: Graph,
     laws: _Laws,
     messages: Array,
     marginals: Array,
@@ -100,7 +103,7 @@ def _sweep(
 
     effects[y] is what y does to an item that it has no listed pair with, and work[0] their sum.
     """
-    totals, field, belief, classes = work[0], work[1], work[2], work.shape[1]
+    totals, field, belief, classes = work[0], work[1], work[2], len(laws.log_shares)
     for x in range(*span):
         mass, top = graph.masses[x], -math.inf
         for c in range(classes):
@@ -125,26 +128,31 @@ def _sweep(
         sums[2] += top
 
 
-class LinkMessages:
-    """With `all_pairs`, a complete relation lists its other pairs as gaps, and has no field."""
+def list_pairs(search: Search, all_pairs: bool = False) -> Graph:
+    """With `all_pairs`, a complete relation lists its other pairs as gaps."""
+    layers = search.relation._layers
+    layers = [*layers, store(~search.relation.to_dense())] if all_pairs else layers
+    entries = 2 * sum(layer.links for layer in layers)
+    require_memory(20 * entries, "passing messages")
+    lists = [layer._neighbours() for layer in layers]
+    indptrs = np.array([indptr for indptr, _ in lists], np.int64)
+    indptr, indices = indptrs.sum(axis=0), np.concatenate([each for _, each in lists])
+    starts = np.array([indptr[:-1], indptr[:-1] + layers[0]._degrees])[: len(layers), None]
+    indptrs[1:] += 2 * search.links
+    masses = search.state.masses.astype(float) if search.state.masses.size else np.ones(search.n)
+    others, back = np.empty((2, entries), np.int32)
+    graph = Graph(indptr, others, back, np.empty(entries, np.uint8), masses, all_pairs)
+    _join_layers(indptrs, indices, starts.repeat(2, axis=1), graph)
+    return graph
 
-    def __init__(self, search: Search, marginals: Array, all_pairs: bool) -> None:
-        (n, classes), layers = marginals.shape, search.relation._layers
-        layers = [*layers, store(~search.relation.to_dense())] if all_pairs else layers
-        entries = 2 * sum(layer.links for layer in layers)
-        require_memory((4 * classes + 20) * entries, f"passing messages for {classes} classes")
-        lists = [layer._neighbours() for layer in layers]
-        indptrs = np.array([indptr for indptr, _ in lists], np.int64)
-        indptr, indices = indptrs.sum(axis=0), np.concatenate([each for _, each in lists])
-        starts = np.array([indptr[:-1], indptr[:-1] + layers[0]._degrees])[: len(layers), None]
-        indptrs[1:] += 2 * search.links
-        self._by_degree, self._all_pairs = bool(search.state.masses.size), all_pairs
-        masses = search.state.masses.astype(float) if self._by_degree else np.ones(n)
-        others, back = np.empty((2, entries), np.int32)
-        self._graph = _Graph(indptr, others, back, np.empty(entries, np.uint8), masses)
-        _join_layers(indptrs, indices, starts.repeat(2, axis=1), self._graph)
-        self.marginals, self._team = marginals, search.team
-        self._messages = marginals.astype(np.float32)[self._graph.others]
+
+class LinkMessages:
+    def __init__(self, search: Search, marginals: Array, graph: Graph) -> None:
+        (n, classes), entries = marginals.shape, graph.others.size
+        require_memory(4 * classes * entries, f"passing messages for {classes} classes")
+        self.marginals, self._graph, self._team = marginals, graph, search.team
+        self._by_degree = bool(search.state.masses.size)
+        self._messages = marginals.astype(np.float32).take(graph.others, axis=0)
         self._step = int(_VISITS_PER_CALL * n / classes / (entries + n)) + 1
 
     def sweep(self, weights: Weights, log_shares: Array, rough: bool) -> Array:
@@ -153,17 +161,19 @@ class LinkMessages:
         A `rough` sweep is faster, and may be out by some nats in log Z.
         """
         masses, marginals, sums = self._graph.masses, self.marginals, np.zeros(3)
-        linear = self._all_pairs or self._by_degree or (rough and abs(weights.pair) < _WEAK)
-        shift = weights.pair if self._all_pairs or not linear else 0.0
+        all_pairs = self._graph.all_pairs
+        linear = all_pairs or self._by_degree or (rough and abs(weights.pair) < _WEAK)
+        shift = weights.pair if all_pairs or not linear else 0.0
         rest = shift - weights.pair if linear else math.expm1(-weights.pair)
         effects = rest * masses[:, None] * marginals if linear else np.log1p(rest * marginals)
         boosts = math.expm1(weights.link - shift), math.expm1(weights.gap - shift)
-        laws, work = _Laws(boosts, rest, linear, log_shares), np.tile(effects.sum(axis=0), (4, 1))
+        shares = tuple(log_shares.tolist()) if log_shares.size <= _UNROLLED else log_shares
+        laws, work = _Laws(boosts, rest, linear, shares), np.tile(column_sums(effects), (4, 1))
         for start in range(0, masses.size, self._step):
             self._team.check()
             span = start, min(start + self._step, masses.size)
             _sweep(self._graph, laws, self._messages, marginals, effects, work, span, sums)
-        if self._all_pairs:
+        if all_pairs:
             return np.array([sums[0], 0, sums[0] + sums[1], sums[2]])
-        volumes, own = masses @ marginals, masses**2 @ np.einsum("ij,ij->i", marginals, marginals)
+        volumes, own = masses @ marginals, (masses**2 @ marginals**2).sum()
         return np.array([sums[0], sums[1], (volumes @ volumes - own) / 2, sums[2]])

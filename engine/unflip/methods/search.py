@@ -17,7 +17,7 @@ from unflip.team import Team
 FEWEST_FLIPS = Weights(link=2.0, pair=1.0, prior=0.0, opening=0.0)
 FEWEST_SEEN_FLIPS = Weights(link=1.0, pair=0.0, prior=0.0, opening=0.0, gap=-1.0)
 _COLD = np.zeros(1)
-_VISITS_PER_CALL = 200_000  # keeps a call short, so that it can be interrupted
+_VISITS_PER_CALL = 200_000
 
 
 class Partition(NamedTuple):
@@ -31,6 +31,21 @@ class Partition(NamedTuple):
     def flips(self, links: int) -> int:
         """The pairs on which a relation with this many links differs from the partition."""
         return links + int(self.missed.sum() - self.inner.sum())
+
+    @property
+    def misfits(self) -> Array:
+        """How far each class is under the others' rate of links, in standard deviations.
+
+        A class that is really several has too few links inside.
+        """
+        seen = (self.inner + self.missed).astype(float)
+        others = np.maximum(seen.sum() - seen, 1)
+        rates, rate = (
+            (self.inner.sum() - self.inner) / others,
+            self.inner.sum() / max(seen.sum(), 1),
+        )
+        variances = rate * (1 - rate) * seen * (1 + seen / others)
+        return (rates * seen - self.inner) / np.sqrt(variances + 1)
 
 
 class Search:
@@ -48,6 +63,11 @@ class Search:
         self.links, self.gaps = moves.open_state(*self.work)
         self.seen = self.links + self.gaps if gaps else n * (n - 1) // 2
         self.fewest_flips = FEWEST_SEEN_FLIPS if gaps else FEWEST_FLIPS
+
+    @property
+    def passes_per_call(self) -> int:
+        """Few enough to keep a kernel's call short, so that it can be interrupted."""
+        return max(1, _VISITS_PER_CALL // self.n)
 
     def random(self, count: int) -> Array:
         """Seeded numbers, uniform on (0, 1)."""
@@ -69,8 +89,10 @@ class Search:
         missed = sizes * (sizes - 1) // 2 - inner if complete else state.inner_gaps[used].copy()
         return Partition(state.labels - 1, sizes, inner, missed)
 
-    def load(self, labels: Array) -> None:
-        """Start from this partition."""
+    def load(self, labels: Array, classes: int | None = None) -> None:
+        """Start from this partition. Items with a label from `classes` on are each left alone."""
+        if classes is not None and labels.max() >= classes:
+            labels = np.where(labels < classes, labels, classes + np.arange(self.n))
         moves.clear_state(*self.work)
         moves.place_items(*self.work, renumber(labels))
 
@@ -82,7 +104,7 @@ class Search:
 
     def move_items(self, weights: Weights, temperatures: Array = _COLD) -> int:
         """One pass over the items at each temperature. Returns the moves of the last."""
-        step, moved = max(1, _VISITS_PER_CALL // self.n), 0
+        step, moved = self.passes_per_call, 0
         for start in range(0, temperatures.size, step):
             self.team.check()
             moved = moves.anneal(*self.work, weights, temperatures[start : start + step])

@@ -88,7 +88,8 @@ class Method:
 
 # Imports wait until a method runs, so that a sweep pays only for those it uses.
 def _likelihood(relation: Relation, hints: Hints) -> Found:
-    from unflip.methods.likelihood import most_likely, told_classes
+    from unflip.methods.belief import told_classes
+    from unflip.methods.likelihood import most_likely
 
     if hints.classes:
         return told_classes(relation, hints.classes, hints.seed, hints.team, hints.p)
@@ -146,7 +147,7 @@ METHODS = {
         Method("thesis", "1", told=("p", "epsilon"), rare="splitting"),
         Method(
             "likelihood",
-            "2",
+            "3",
             _likelihood,
             takes=("classes",),
             solver=_likelihood_solver,
@@ -154,7 +155,7 @@ METHODS = {
         ),
         Method(
             "belief",
-            "1",
+            "2",
             _likelihood,
             told=("classes",),
             slowness=10,

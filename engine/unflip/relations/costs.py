@@ -8,7 +8,7 @@ from typing import Any
 
 from unflip.checks import one_of
 from unflip.compiling import HAS_VECTOR_POPCOUNT
-from unflip.memory import available_bytes, require_memory
+from unflip.memory import bytes_for, require_memory
 from unflip.model.noise import most_flips
 from unflip.model.settings import Setting
 from unflip.relations.block_rows import block_rows_bytes
@@ -17,7 +17,6 @@ from unflip.relations.packed import packed_bytes
 from unflip.relations.packed_rows import packed_rows_bytes
 from unflip.relations.summed_rows import MOST_CLASSES, summed_rows_bytes
 
-_FITS_ANYWHERE = 1 << 26
 STORAGES = ("auto", "dense", "sparse")
 # For each n³, and each n³·(share of flips). With AVX-512 the second is a guess.
 _PRODUCT, _SUMS = (3.2e-13, 2e-12) if HAS_VECTOR_POPCOUNT else (1.42e-12, 3.8e-12)
@@ -88,7 +87,7 @@ def choose_storage(setting: Setting, storage: Any, scored: bool) -> str:
         if not scored and not setting.noise.blocks and 64 * entries < setting.n**2:
             storage = choices[-1]  # other methods follow the links, not the paths of two
         need = trial_bytes(setting, storage, scored)
-        if need > _FITS_ANYWHERE and need > available_bytes():
+        if need > bytes_for(need):
             storage = min(choices, key=lambda choice: trial_bytes(setting, choice, scored))
     purpose = f"a trial at {setting} in {storage} storage"
     require_memory(trial_bytes(setting, storage, scored), purpose)

@@ -3,22 +3,45 @@
 The kernel follows the density and not the storage, so both storages give the same bits.
 """
 
+from typing import Any
+
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.compiling import kernel, unsigned
+from unflip.compiling import inline, kernel, unsigned
 from unflip.relations.packed import bit_word
 from unflip.relations.relation import Relation
 
+Six = tuple[Any, Any, Any, Any, Any, Any]
 _DENSE = 1 / 16  # the share of linked pairs from which tables of sums beat listing the links
+
+
+@inline
+def _plus_six(sums: Six, table: Array, x: int, places: Six) -> Six:
+    row, (a, b, c, d, e, f) = table[unsigned(x)], places
+    return (
+        sums[0] + row[unsigned(a)],
+        sums[1] + row[unsigned(b)],
+        sums[2] + row[unsigned(c)],
+        sums[3] + row[unsigned(d)],
+        sums[4] + row[unsigned(e)],
+        sums[5] + row[unsigned(f)],
+    )
 
 
 @kernel
 def _add_listed(indptr: Array, indices: Array, columns: Array, out: Array) -> None:
+    """Six columns at a time, so that their sums stay in registers. The last may be repeated."""
+    last = out.shape[1] - 1
     for x in range(len(out)):
-        for y in indices[indptr[x] : indptr[x + 1]]:
-            for column in range(out.shape[1]):
-                out[x, column] += columns[unsigned(y), column]
+        for a in range(0, last + 1, 6):
+            b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+            places = a, b, c, d, min(a + 4, last), min(a + 5, last)
+            sums = _plus_six((0.0, 0.0, 0.0, 0.0, 0.0, 0.0), out, x, places)
+            for entry in range(indptr[x], indptr[x + 1]):
+                sums = _plus_six(sums, columns, indices[unsigned(entry)], places)
+            for index in range(6):
+                out[x, unsigned(places[index])] = sums[index]
 
 
 @kernel
@@ -48,8 +71,10 @@ class Product:
         self._bits = relation._packed() if 2 * relation.links > _DENSE * relation.n**2 else None
         self._lists = relation._neighbours() if self._bits is None else None
 
-    def __call__(self, columns: Array) -> Array:
-        columns, out = np.ascontiguousarray(columns), np.zeros(columns.shape)
+    def __call__(self, columns: Array, out: Array | None = None) -> Array:
+        """The product, added to `out` if that is given."""
+        columns = np.ascontiguousarray(columns)
+        out = np.zeros(columns.shape) if out is None else out
         if self._bits is not None:
             _add_packed(self._bits, np.zeros((4, 256, len(out.T))), columns, out)
         elif self._lists:

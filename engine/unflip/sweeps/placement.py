@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from joblib.parallel import get_active_backend
 
-from unflip.memory import available_bytes
+from unflip.memory import bytes_for
 from unflip.methods.own import OwnMethod
 from unflip.sweeps.cluster import Cluster
 from unflip.sweeps.schedule import OpenTrack
@@ -28,7 +28,7 @@ class Phase(NamedTuple):
 def count_lanes(track: OpenTrack, jobs: int, memory: float) -> int:
     """How many trials run side by side. Cores beyond that share the rows of each trial."""
     cost = track.track.cost
-    lanes = min(jobs, max(1, int(0.9 * memory / cost.bytes)))
+    lanes = max(1, int(min(jobs, 0.9 * memory / cost.bytes)))
     if cost.shares_rows and cost.seconds > WORTH_SHARING_SECONDS:
         lanes = min(lanes, track.trials_left)
     return lanes
@@ -37,7 +37,7 @@ def count_lanes(track: OpenTrack, jobs: int, memory: float) -> int:
 def split_phases(tracks: Sequence[OpenTrack], jobs: int, remote: bool) -> list[Phase]:
     """Built-in methods come first, and then each of the user's own."""
     phases: dict[tuple[str, bool, int], list[OpenTrack]] = {}
-    memory = available_bytes()
+    memory = bytes_for(jobs * max((each.track.cost.bytes for each in tracks), default=0))
     for each in tracks:
         if each.trials_left:
             lanes, own = jobs if remote else count_lanes(each, jobs, memory), each.track.own
