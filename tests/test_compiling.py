@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import unflip
+from unflip.kernel_cache import cache_folder
 
 TESTS = Path(__file__).parent
 KERNEL_TESTS = [
@@ -35,7 +36,10 @@ def python(*arguments, **environment):
 
 
 def test_kernels_with_bounds_checks_on_a_plain_processor():
-    """The plain processor also takes the popcount path that machines without AVX-512 use."""
+    """The plain processor also takes the popcount path that machines without AVX-512 use.
+
+    Tests of a law's frequencies are left out: they only repeat calls that the others make.
+    """
     chosen = [str(TESTS / name) for name in KERNEL_TESTS]
     python(
         "-m",
@@ -43,8 +47,9 @@ def test_kernels_with_bounds_checks_on_a_plain_processor():
         "-qx",
         "-n0",
         "-k",
-        "not pace",
+        "not pace and not equally_likely and not uniform and not near_the_genie",
         *chosen,
+        UNFLIP_EXAMPLES="50",
         NUMBA_BOUNDSCHECK="1",
         NUMBA_CPU_NAME="generic",
         NUMBA_OPT="1",  # nearly all of the time is compiling
@@ -70,9 +75,10 @@ def test_kernels_run_with_no_folder_to_cache_in(tmp_path):
 
 @pytest.mark.parametrize("damage", ["empty", "cut", "flipped", "folder"])
 def test_a_damaged_cache_is_passed_over(tmp_path, damage):
-    script = "import unflip; print(unflip.failure_bound(100))"
-    expected = python("-c", script, NUMBA_CACHE_DIR=str(tmp_path))
-    files = list(tmp_path.glob("*/*"))
+    script, expected = "import unflip; print(unflip.failure_bound(100))", unflip.failure_bound(100)
+    copy = tmp_path / cache_folder().name
+    copy.mkdir()
+    files = [Path(shutil.copy(each, copy)) for each in cache_folder().glob("*.bound.*")]
     assert files
     for path in files:
         data, half = path.read_bytes(), path.stat().st_size // 2
@@ -83,7 +89,8 @@ def test_a_damaged_cache_is_passed_over(tmp_path, damage):
         if damage == "folder":  # neither readable nor replaceable
             path.unlink()
             path.mkdir()
-    assert python("-c", script, NUMBA_CACHE_DIR=str(tmp_path)) == expected
+    assert float(python("-c", script, NUMBA_CACHE_DIR=str(tmp_path))) == expected
+    assert list(tmp_path.iterdir()) == [copy]
 
 
 def test_kernels_need_neither_room_on_the_disk_nor_locks(tmp_path):

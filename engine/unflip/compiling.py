@@ -13,6 +13,7 @@ from llvmlite import binding
 from numba import extending, types
 
 from unflip.kernel_cache import KernelCache
+from unflip.pieces import PieceCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,7 +27,12 @@ CPU_FEATURES: str = (
 )
 HAS_VECTOR_POPCOUNT = "+avx512vpopcntdq" in CPU_FEATURES
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_INLINE = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
+_INLINE = {
+    **_OPTIONS,
+    "pipeline_class": PieceCompiler,
+    "forceinline": True,
+    "no_cpython_wrapper": True,
+}
 _implementations: dict[Callable[..., Any], dict[type, Callable[..., Any]]] = {}
 
 

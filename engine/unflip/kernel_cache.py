@@ -20,6 +20,7 @@ from typing import Any
 import llvmlite
 import numba
 from numba.core import caching, compiler, serialize
+from numba.core.runtime import rtsys
 from platformdirs import user_cache_path
 
 _ALSO_COMPILED = ("compiling.py", "settings.py")  # their options and constants are in the code
@@ -52,7 +53,7 @@ class KernelCache(caching.NullCache):
         return cache_folder() / f"{self._name}-{digest[:16]}.gz"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        rtsys.initialize(context)  # stored code needs no more of the slow `context.refresh()`
         try:
             packed = self._path(signature, context.codegen()).read_bytes()
             parts = pickle.loads(gzip.decompress(packed))

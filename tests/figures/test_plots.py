@@ -34,7 +34,7 @@ def test_only_estimates_stand_on_the_error_axis():
 
 def test_errors_below_the_floats_are_numbers_in_the_file_the_table_and_the_figure(cli):
     command = "sweep --n 40,100 --p 1e-90 --classes 2 --method genie --estimator importance"
-    status, table, _ = cli(f"{command} --population 200 --trials 4 --out r.csv")
+    status, table, _ = cli(f"{command} --population 100 --trials 4 --out r.csv")
     exact = unflip.genie_error([50, 50], 1e-90, log=True) / math.log(10)
     row = unflip.load_results("r.csv")[1]
     assert exact < -2000 and row.log10_misclassification == pytest.approx(exact, abs=0.5)

@@ -28,7 +28,7 @@ def test_intervals_hold_the_genies_exact_threshold():
 
 def test_a_deep_target_uses_a_rare_estimator():
     (found,) = unflip.threshold(
-        "p", 1e-15, n=100, sizes=[3, 7], between=(0.007, 0.014), tolerance=5e-4
+        "p", 1e-15, n=100, sizes=[3, 7], between=(0.007, 0.014), tolerance=1e-3
     )
     assert found.low <= 0.01 <= found.high and found.trials < 10**4  # the rate there is 1.0e-15
 

@@ -103,7 +103,8 @@ class _Contest:
             climber.refine(runs[-1].labels)
 
     def _winner(self) -> Found:
-        climber, best = self.climber, max(self.runs, key=evidence_of, default=None)
+        telling = (run for run in self.runs if np.ptp(run.labels))  # they have two classes or more
+        climber, best = self.climber, max(telling, key=evidence_of, default=None)
         if best and best.evidence > 0 and best.marginals.max(axis=1).mean() > _CERTAIN:
             climber.search.load(best.labels)  # it is one partition, so it is judged as one
             climber.climb()

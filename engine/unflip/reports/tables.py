@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from rich import box
 from rich.console import Console
@@ -11,8 +11,10 @@ from rich.text import Text
 
 from unflip.analysis.measures import ERRORS
 from unflip.reports.curves import is_measured, written
-from unflip.results.compare import Comparison
 from unflip.results.rows import Result, format_log10
+
+if TYPE_CHECKING:
+    from unflip.results.compare import Comparison  # which would import the readers of files
 
 Columns = dict[str, list[str]]
 _MOST_ROWS = 200
@@ -120,13 +122,13 @@ def results_table(rows: Sequence[Result], file: TextIO, score: str = ERRORS[0]) 
     return _render(choices, file) + key + _not_shown(rows) + "".join(notes)
 
 
-def _verdict(row: Comparison) -> str:
+def _verdict(row: "Comparison") -> str:
     if row.p_value >= 0.05:
         return "not told apart"
     return "wins more often" if row.wins > row.losses else "loses more often"
 
 
-def comparisons_table(rows: Sequence[Comparison], file: TextIO) -> str:
+def comparisons_table(rows: Sequence["Comparison"], file: TextIO) -> str:
     shown, first = rows[:_MOST_ROWS], rows[0]
     names = ("t", "p", "p_in", "p_out", "seen", "sizes", "epsilon", "seed")
     cells = _cell_columns(shown, {name: [getattr(row, name) for row in shown] for name in names})
