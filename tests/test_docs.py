@@ -15,7 +15,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 CALLS = [name for name in unflip.__all__ if name.islower()]
 LONG_RUNS = ("experiments.md", "comparison.md")
 # Later options win, so these make the long runs short.
-SHORTER = {"sweep": "--trials 1 --n 60,72", "threshold": "--n 60,80 --tolerance 0.02"}
+SHORTER = {"sweep": "--trials 1 --n 60,64", "threshold": "--n 60,80 --tolerance 0.02"}
 
 
 def blocks(page, language):

@@ -58,6 +58,11 @@ def inline(function: Function) -> Function:
     return _dispatcher(function, _INLINE)
 
 
+def subroutine(function: Function) -> Function:
+    """A piece that is too large to copy into each place that calls it."""
+    return _dispatcher(function, {**_INLINE, "forceinline": False})
+
+
 def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
     """A piece of a kernel that is written in LLVM's terms."""
     return extending.intrinsic(function)

@@ -23,7 +23,7 @@ from numba.core import caching, compiler, serialize
 from numba.core.runtime import rtsys
 from platformdirs import user_cache_path
 
-_ALSO_COMPILED = ("compiling.py", "settings.py")  # their options and constants are in the code
+_ALSO_COMPILED = ("compiling.py", "pieces.py", "settings.py")  # they shape the code too
 
 
 @functools.cache

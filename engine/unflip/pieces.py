@@ -1,7 +1,7 @@
 """Numba's compiler, for the pieces of kernels.
 
-Numba assembles every function, though a piece only ever runs inside a kernel, where it is assembled
-again. Leaving that out saves an eighth of the time, and the kernels' code is the same.
+Numba optimises and assembles every function. But a piece only ever runs inside a kernel, where both
+are done again, so leaving them out saves a quarter of the time and costs no speed.
 """
 
 from typing import Any
@@ -11,6 +11,9 @@ from numba.core import codegen, compiler
 
 
 class _PieceLibrary(codegen.JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        """Left to the kernel."""
+
     def _finalize_final_module(self) -> None:
         """Keep the code for kernels to link. Assemble only the variable that Numba will set."""
         self._finalized = True

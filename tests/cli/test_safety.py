@@ -117,6 +117,7 @@ def test_a_file_that_is_open_elsewhere_costs_no_trial(cli, monkeypatch):
 
     monkeypatch.setattr("os.replace", refusing)
     monkeypatch.setattr("unflip.sweeps.runner.SAVE_SECONDS", 0)
+    monkeypatch.setattr("unflip.saving._RETRY_SECONDS", (0.01,) * 4)
     assert cli("sweep --n 20 --trials 3e5 --out r.csv")[0] == 0
     assert unflip.load_results("r.csv")[0].trials == 300_000 and next(refusals, None) is None
 

@@ -39,7 +39,7 @@ def test_agrees_with_enumerating_every_flip_set(method, epsilon, p):
     ],
 )
 def test_agrees_with_plain_trials(cell):
-    (plain,) = unflip.sweep(**cell, trials=300_000)
+    (plain,) = unflip.sweep(**cell, trials=300_000, failures=200)
     (split,) = unflip.sweep(**cell, estimator="splitting", trials=10, population=500)
     assert not split.unreliable and split.failure_rate_high < 3 * split.failure_rate_low
     assert (

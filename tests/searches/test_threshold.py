@@ -26,7 +26,8 @@ def test_intervals_hold_the_genies_exact_threshold():
     assert all(each.high - each.low <= 0.004 and not each.note for each in found)
 
 
-def test_a_deep_target_uses_a_rare_estimator():
+def test_a_deep_target_uses_a_rare_estimator(monkeypatch):
+    monkeypatch.setattr("unflip.searches.rates._SCANNED", 3)
     (found,) = unflip.threshold(
         "p", 1e-15, n=100, sizes=[3, 7], between=(0.007, 0.014), tolerance=1e-3
     )

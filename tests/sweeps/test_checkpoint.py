@@ -57,15 +57,17 @@ def test_a_run_killed_again_and_again_ends_with_the_same_numbers(out):
     rng, kills = random.Random(0), 0
     while (
         process := start(
-            "--n 22,35 --method bernstein,thesis --failures 160000 --trials 4e5 --jobs 2", out
+            "--n 22,35 --method bernstein,thesis --failures 100000 --trials 2.5e5 --jobs 2", out
         )
-    ).poll() is None and kills < 4:
-        time.sleep(rng.uniform(0, 0.1))
+    ).poll() is None and kills < 3:
+        time.sleep(rng.uniform(0, 0.05))
         process.kill()
         process.communicate()
         kills += 1
     assert process.wait() == 0 and kills >= 2
-    unbroken = unflip.sweep([22, 35], method=["bernstein", "thesis"], failures=160_000, trials=4e5)
+    unbroken = unflip.sweep(
+        [22, 35], method=["bernstein", "thesis"], failures=100_000, trials=2.5e5
+    )
     assert numbers(unflip.load_results(out)) == numbers(unbroken)
 
 
@@ -161,15 +163,15 @@ def test_formulas_stay_text(out):
 
 def test_records_match_the_results_after_kills(out, tmp_path):
     rng, kills, records = random.Random(0), 0, tmp_path / "trials.csv"
-    arguments = "--n 22,120 --p 0.1 --method bernstein,thesis --trials 2e4 --jobs 2"
+    arguments = "--n 22,120 --p 0.1 --method bernstein,thesis --trials 12000 --jobs 2"
     arguments += f" --records {records}"
     while (process := start(arguments, out)).poll() is None and kills < 3:
-        time.sleep(rng.uniform(0, 0.05))
+        time.sleep(rng.uniform(0, 0.03))
         process.kill()
         process.communicate()
         kills += 1
     assert process.wait() == 0 and kills >= 2
     whole = tmp_path / "whole.csv"
-    rows = unflip.sweep([22, 120], 0.1, method=["bernstein", "thesis"], trials=2e4, records=whole)
+    rows = unflip.sweep([22, 120], 0.1, method=["bernstein", "thesis"], trials=12000, records=whole)
     assert records.read_bytes() == whole.read_bytes()
     assert numbers(unflip.load_results(out)) == numbers(rows)

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.compiling import inline, kernel, signed, unsigned
+from unflip.compiling import inline, kernel, signed, subroutine, unsigned
 from unflip.intrinsics import stack_words
 from unflip.model.partitions import group_items
 from unflip.model.streams import SEARCH, Stream, draw_units, draw_word, open_stream, stream_key
@@ -160,7 +160,7 @@ def place_items(votes: Votes, state: State, labels: Array) -> None:
         _move_counting_gaps(votes, state, x, label, 0, gained)
 
 
-@kernel
+@subroutine
 def move_items(votes: Votes, state: State, weights: Weights, temperature: float) -> int:
     """One pass: every item takes a class that it has a link to, or a new one.
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.compiling import inline, kernel, signed
+from unflip.compiling import inline, kernel, signed, subroutine
 from unflip.methods.moves import TOP, State, Weights
 from unflip.methods.search import Search
 
@@ -85,7 +85,7 @@ def _restaurant_height(classes: int, n: int, log_alpha: float) -> float:
     return classes * log_alpha + math.lgamma(alpha) - math.lgamma(alpha + n)
 
 
-@kernel
+@subroutine
 def concentration(classes: int, n: int) -> tuple[float, float]:
     """The Chinese restaurant's likeliest log(alpha), which expects this many classes, and its
     height there."""

@@ -100,7 +100,7 @@ class Search:
         """Start from nothing: each item in turn joins its best class so far, or opens one."""
         moves.clear_state(*self.work)
         state = self.state if order is None else self.state._replace(order=order)
-        moves.move_items(self.work[0], state, weights, 0.0)
+        moves.anneal(self.work[0], state, weights, _COLD)
 
     def move_items(self, weights: Weights, temperatures: Array = _COLD) -> int:
         """One pass over the items at each temperature. Returns the moves of the last."""

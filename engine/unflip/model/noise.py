@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.compiling import generic, implements, inline, kernel, signed, unsigned
+from unflip.compiling import generic, implements, inline, signed, subroutine, unsigned
 from unflip.intrinsics import lowest_bit, stack_words
 from unflip.model.partitions import group_items, instance_key
 from unflip.model.settings import Setting
@@ -242,7 +242,7 @@ def _draw_seen(law: SeenLaw, stream: Stream, labels: Array, sink: Sink) -> int:
     return _draw_words(stream, law, labels, sink, True)
 
 
-@kernel
+@subroutine
 def draw_noise(law: Law, trial: int, labels: Array, sink: Sink) -> int:
     """Give the sink a trial's flips (x, y), with y < x, in order."""
     return _draw_by(law, open_stream(stack_words(4), law.key, trial, NOISE), labels, sink)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.compiling import inline, kernel, unsigned
+from unflip.compiling import inline, kernel, subroutine, unsigned
 from unflip.intrinsics import lowest_bit, stack_words
 from unflip.model.settings import Setting
 from unflip.model.streams import PARTITION, Stream, draw_below, open_stream, shuffle, stream_key
@@ -65,7 +65,7 @@ def deal_labels(stream: Stream, sizes: Array, labels: Array, shuffled: bool) -> 
         shuffle(stream, labels, labels.size)
 
 
-@kernel
+@subroutine
 def draw_partition(law: PartitionLaw, trial: int, labels: Array, sizes: Array) -> None:
     """Fill in a trial's labels and class sizes. Classes that are not used get size 0."""
     stream = open_stream(stack_words(4), law.key, trial, PARTITION)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.compiling import inline, kernel, unsigned
+from unflip.compiling import inline, subroutine, unsigned
 from unflip.model.partitions import PartitionLaw, group_items
 from unflip.rare.tilts import (
     AWAY,
@@ -114,7 +114,7 @@ def _log_mean_ratio(
     return _log_total(xs, members.size, -1) + _log_total(zs, outsiders.size, -1) - choices
 
 
-@kernel
+@subroutine
 def log_claims(
     work: Credit,
     modes: Modes,
@@ -148,7 +148,7 @@ def log_claims(
     return total
 
 
-@kernel
+@subroutine
 def log_own_claim(
     work: Credit,
     modes: Modes,

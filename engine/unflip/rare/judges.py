@@ -8,7 +8,7 @@ import numpy as np
 from unflip.analysis.errors import JUDGED
 from unflip.analysis.measures import ERRORS, MEASURES
 from unflip.arrays import Array
-from unflip.compiling import generic, implements, kernel
+from unflip.compiling import generic, implements, subroutine
 from unflip.intrinsics import call_address
 from unflip.methods.table import Method
 from unflip.methods.thresholds import cut_row
@@ -41,7 +41,7 @@ class RuleJudge(NamedTuple):
     roughly: bool  # whether to measure row x alone, as if it stood for all rows
 
 
-@kernel
+@subroutine
 def _wrong_in_row(judge: RuleJudge, x: int) -> int:
     reset(judge.rows)
     prepare_lone_rows(judge.rows)

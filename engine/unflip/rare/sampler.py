@@ -12,7 +12,7 @@ import numpy as np
 
 from unflip.analysis.bound import log_binomial, log_binomial_tail
 from unflip.arrays import Array
-from unflip.compiling import inline, kernel, unsigned
+from unflip.compiling import inline, kernel, subroutine, unsigned
 from unflip.intrinsics import stack_words
 from unflip.model.streams import STARS, Stream, draw_unit, open_stream, shuffle
 from unflip.rare.credit import Credit, log_claims, log_own_claim
@@ -64,7 +64,7 @@ def empty_samples(count: int, patterns: int) -> Samples:
     )
 
 
-@kernel
+@subroutine
 def _set_count(
     draw: Draw, work: Scratch, kept: int, listed: int, role: int, harmful: int, count: int
 ) -> None:

@@ -9,7 +9,7 @@ import math
 from typing import NamedTuple
 
 from unflip.arrays import Array
-from unflip.compiling import inline, kernel, signed, unsigned
+from unflip.compiling import inline, signed, subroutine, unsigned
 from unflip.model.partitions import PartitionLaw, deal_labels, draw_composition
 from unflip.model.streams import Stream, draw_below, draw_unit
 
@@ -107,7 +107,7 @@ def count_classes(sizes: Array) -> int:
     return classes
 
 
-@kernel
+@subroutine
 def log_class_picks(
     law: PartitionLaw, shapes: Array, sizes: Array, n: int, home: int, out: Array
 ) -> None:

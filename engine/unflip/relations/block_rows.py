@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.compiling import implements, inline, kernel, signed, unsigned
+from unflip.compiling import implements, inline, signed, subroutine, unsigned
 from unflip.intrinsics import prefetch
 from unflip.model.partitions import group_items
 from unflip.relations import rows as interface
@@ -125,7 +125,7 @@ def _close_block(rows: BlockRows) -> None:
     rows.state[_BLOCK], rows.state[_REACHED] = -1, 0
 
 
-@kernel
+@subroutine
 def _open_block(rows: BlockRows, block: int) -> None:
     _close_block(rows)
     inside, outside = _zones(rows)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.compiling import implements, inline, kernel, signed, unsigned
+from unflip.compiling import implements, inline, kernel, signed, subroutine, unsigned
 from unflip.intrinsics import stack_words
 from unflip.model.noise import Law, draw_noise, put_pair, put_word
 
@@ -100,7 +100,7 @@ def _put_word(sink: BitSink, count: int, x: int, first: int, word: int) -> int:
     return count
 
 
-@kernel
+@subroutine
 def draw_packed_noise(law: Law, trial: int, labels: Array, bits: Array) -> None:
     """Set exactly the bits that a trial flips."""
     _clear(bits)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.compiling import implements, inline, kernel, unsigned
+from unflip.compiling import implements, inline, subroutine, unsigned
 from unflip.relations import rows as interface
 from unflip.relations.packed import packed_bytes
 from unflip.relations.rows import Levels, empty_levels
@@ -115,7 +115,7 @@ def _keep_nothing(rows: PackedRows) -> None:
     pass
 
 
-@kernel
+@subroutine
 def _load_strip(rows: PackedRows, number: int) -> None:
     words, bands = rows.bits.shape[1], -(-rows.reference.size // LANES)
     panel, stride = LANES * words, rows.strip.shape[1]

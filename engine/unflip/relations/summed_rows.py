@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.compiling import implements, inline, kernel, signed, unsigned
+from unflip.compiling import implements, inline, signed, subroutine, unsigned
 from unflip.intrinsics import highest_bit, lowest_bit, prefetch
 from unflip.relations import rows as interface
 from unflip.relations.adders import AT_ONCE, COLUMNS, add_rows, read_planes
@@ -127,7 +127,7 @@ def _add_lists(rows: SummedRows, panel: int, slots: int, part: int, depth: int) 
             rows.cursors[slot] = done
 
 
-@kernel
+@subroutine
 def _sum_panel(rows: SummedRows, panel: int, bases: Array, out: Array, first: int) -> None:
     """Each slot's row of `out` is its base, less its first list's rows, plus its second's."""
     slots, longest = bases.size, AT_ONCE
@@ -178,7 +178,7 @@ def _prepare_lone_rows(rows: SummedRows) -> None:
     interface.prepare(rows, 0, 1)
 
 
-@kernel
+@subroutine
 def _load_rows(rows: SummedRows, first: int, last: int) -> None:
     blocks, count = len(rows.masks) > 1, 0
     rows.ends[0], rows.loaded[0], rows.loaded[1] = 0, first, last
