@@ -12,6 +12,7 @@ import numpy as np
 
 from unflip.arrays import Array
 from unflip.files.columns import choose_columns
+from unflip.files.graphs import edges_of
 from unflip.files.links import from_edges, from_graph, from_matrix, summed
 from unflip.files.matrices import match_columns
 from unflip.files.names import named_ends
@@ -47,9 +48,8 @@ def _from_networkx(graph: Any, options: Options) -> NamedRelation:
 
 def _from_igraph(graph: Any, options: Options) -> NamedRelation:
     items = graph.vs["name"] if graph.is_named() else list(range(graph.vcount()))
-    ends = np.fromiter(chain.from_iterable(graph.get_edgelist()), np.int32, 2 * graph.ecount())
     weights = graph.es["weight"] if graph.is_weighted() else None
-    return from_graph(items, ends.reshape(-1, 2), weights, graph.is_directed(), options)
+    return from_graph(items, edges_of(graph), weights, graph.is_directed(), options)
 
 
 def _numbers(frame: Any) -> Array:

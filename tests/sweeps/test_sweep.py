@@ -1,10 +1,12 @@
 import dataclasses
 import itertools
 import random
+import time
 
 import joblib
 import pandas
 import pytest
+from joblib.externals.loky import process_executor
 
 import unflip
 from helpers import numbers
@@ -18,6 +20,7 @@ from unflip.sweeps.placement import count_lanes
 from unflip.sweeps.plan import Task, find_methods, plan_tracks
 from unflip.sweeps.schedule import OpenTrack, Schedule
 from unflip.sweeps.stopping import Stopping
+from unflip.sweeps.workers import Processes
 
 BOTH = ["bernstein", "thesis"]
 # Means and standard errors of the three errors, from an independent NumPy implementation.
@@ -139,3 +142,21 @@ def test_rows_make_a_frame_and_never_claim_a_bare_zero():
     assert list(frame.columns) == [field.name for field in dataclasses.fields(unflip.Result)]
     assert frame.failure_rate.tolist() == [0, 0]
     assert all(frame[f"{error}_high"].between(0.036, 0.037).all() for error in ERRORS)
+
+
+def test_workers_that_are_dropped_at_once_end_quietly(monkeypatch):
+    raised = []
+    monkeypatch.setattr("threading.excepthook", raised.append)
+    move = process_executor._ExecutorManagerThread.wait_result_broken_or_wakeup
+    monkeypatch.setattr(  # so that the pool is closed before the batch is passed on
+        process_executor._ExecutorManagerThread,
+        "wait_result_broken_or_wakeup",
+        lambda thread: (move(thread), time.sleep(0.05))[0],
+    )
+    pool = Processes(1, "dropped")
+    pool.submit(0, None)
+    while not pool.wait(1):
+        pass
+    pool.submit(1, None)
+    pool.close()
+    assert not raised

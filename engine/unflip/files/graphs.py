@@ -2,16 +2,25 @@
 
 import tempfile
 import warnings
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from unflip.arrays import Array
 from unflip.checks import require_extra
 from unflip.files.links import from_graph
 from unflip.files.options import Options
 from unflip.relations.inputs import NamedRelation
 
 _TITLES = {"gml": "GML", "graphml": "GraphML", "pajek": "Pajek"}
+
+
+def edges_of(graph: Any) -> Array:
+    """The two ends of each edge of an igraph graph."""
+    ends = np.fromiter(chain.from_iterable(graph.get_edgelist()), np.int32, 2 * graph.ecount())
+    return ends.reshape(-1, 2)
 
 
 def read_graph(text: str, kind: str, options: Options) -> NamedRelation:
@@ -34,5 +43,5 @@ def read_graph(text: str, kind: str, options: Options) -> NamedRelation:
     if others := sorted(set(graph.es.attributes()) - {"weight", "id"}):
         options.notes.append(f"attributes of links left out: {', '.join(others)}")
     weights = [x if x == x else 1 for x in graph.es["weight"]] if graph.is_weighted() else None
-    pairs = np.array(graph.get_edgelist(), np.int32).reshape(-1, 2)
+    pairs = edges_of(graph)
     return from_graph(items, pairs, weights, graph.is_directed(), options)

@@ -1,5 +1,6 @@
 """`compare`: methods against a baseline, trial by trial on the same instances."""
 
+import functools
 import itertools
 import os
 from collections import defaultdict
@@ -9,6 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
 
 from unflip.analysis.intervals import difference_interval, sign_test
 from unflip.analysis.measures import ERRORS, FIGURES
@@ -61,9 +65,6 @@ class Comparison:
 
 def _blocks(path: Path, error: str) -> Iterator[Any]:
     """The columns that matter, as text, a few thousand rows at a time."""
-    import pyarrow as pa
-    from pyarrow import csv
-
     with open(path, encoding="utf-8-sig") as file:
         head = list(itertools.islice(file, HEAD_LINES))
     wanted = [*CELL_COLUMNS, "trial", error]
@@ -88,25 +89,33 @@ def _blocks(path: Path, error: str) -> Iterator[Any]:
         )
 
 
-def _read_trials(path: Path, error: str) -> dict[Key, Trials]:
-    import pyarrow.compute as pc
+def _cell_codes(columns: list[Any]) -> tuple[Array, list[str]]:
+    """Each row's cell, as a place in a list of texts. Only rows that start a run are looked at."""
+    changes = functools.reduce(pc.or_, (pc.not_equal(each[1:], each[:-1]) for each in columns))
+    starts = np.flatnonzero(np.r_[True, changes.to_numpy(zero_copy_only=False)])
+    firsts = (pc.utf8_trim_whitespace(each.take(starts)) for each in columns)
+    cells = pc.binary_join_element_wise(*firsts, "\n").dictionary_encode()
+    lengths = np.diff(starts, append=len(columns[0]))
+    return cells.indices.to_numpy().repeat(lengths), cells.dictionary.to_pylist()
 
+
+def _read_trials(path: Path, error: str) -> dict[Key, Trials]:
     parts, keys = defaultdict(list), dict[str, Key]()
     for block in _blocks(path, error):
-        block = block.filter(pc.not_equal(pc.utf8_trim_whitespace(block[error]), ""))
-        *cell, trials, values = map(pc.utf8_trim_whitespace, block.columns)
-        trials = trials.cast("int64").to_numpy()
-        values = pc.replace_substring(values, ",", ".").cast("float64").to_numpy()
-        cells = pc.binary_join_element_wise(*cell, "\n").dictionary_encode()
-        codes = cells.indices.to_numpy()
-        for code, text in enumerate(cells.dictionary.to_pylist()):
+        if not (filled := pc.not_equal(pc.utf8_trim_whitespace(block[error]), "")).true_count:
+            continue
+        *cell, trials, values = (block.filter(filled) if filled.false_count else block).columns
+        trials = pc.utf8_trim_whitespace(trials).cast("int64").to_numpy()
+        values = pc.replace_substring(pc.utf8_trim_whitespace(values), ",", ".")
+        values, (codes, texts) = values.cast("float64").to_numpy(), _cell_codes(cell)
+        for code, text in enumerate(texts):
             if text not in keys:
                 keys[text] = parse_key(Texts(zip(CELL_COLUMNS, text.split("\n"), strict=True)))
             parts[keys[text]].append((trials[codes == code], values[codes == code]))
     found = {}
     for key, some in parts.items():
         trials, values = map(np.concatenate, zip(*some, strict=True))
-        if np.unique(trials).size < trials.size:
+        if not np.diff(np.sort(trials)).all():
             raise ValueError(f"it lists a trial of {key[0]} at {key[1]} twice")
         found[key] = trials, values
     return found

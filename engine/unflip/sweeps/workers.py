@@ -147,22 +147,25 @@ class Processes(Pool):
         return ProcessPoolExecutor(1, timeout=_IDLE_SECONDS, env=limits, **setup)
 
     def submit(self, number: int, batch: Batch) -> None:
-        executor = self._busy[number] = self._free.pop() if self._free else self._start()
+        executor = self._free.pop() if self._free else self._start()
         try:
             future = executor.submit(run_batch, batch)
         except BrokenExecutor:  # it died while it was idle
             return self.submit(number, batch)
+        self._busy[number] = executor, future
         future.add_done_callback(lambda done: self._answer(number, done.result))
 
     def wait(self, seconds: float) -> Answer | None:
         if answer := super().wait(seconds):
-            executor = self._busy.pop(answer[0])
+            executor, _ = self._busy.pop(answer[0])
             if isinstance(answer[1], BrokenExecutor):
                 return answer[0], WorkerDied()
             self._free.append(executor)
         return answer
 
     def close(self) -> None:
-        for executor in self._busy.values():
+        for executor, future in self._busy.values():
+            while not future.running() and not future.done():  # or loky prints a KeyError
+                time.sleep(0.001)
             executor.shutdown(wait=True, kill_workers=True)
         _idle.setdefault(self._key, []).extend(self._free)
