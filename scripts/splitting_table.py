@@ -7,16 +7,12 @@ import unflip
 CELLS: list[dict[str, Any]] = [
     {"method": "bernstein", "n": 38},
     {"method": "bernstein", "n": 50},
-    {"method": "bernstein", "n": 57, "sizes": [3, 7]},
-    {"method": "bernstein", "n": 140, "epsilon": 0.1},
-    {"method": "bernstein", "n": 150, "sizes": [1, 9]},
-    {"method": "bernstein", "n": 100, "p": 0.05},
-    {"method": "bernstein", "n": 120, "p": 0.1, "sizes": [1, 1], "epsilon": 0.3},
+    {"method": "bernstein", "n": 55, "sizes": [3, 7]},
+    {"method": "bernstein", "n": 130, "epsilon": 0.1},
+    {"method": "bernstein", "n": 90, "p": 0.05},
     {"method": "thesis", "n": 70},
     {"method": "thesis", "n": 130},
     {"method": "thesis", "n": 80, "sizes": [3, 7]},
-    {"method": "thesis", "n": 150, "epsilon": 0.1},
-    {"method": "thesis", "n": 100, "p": 0.05, "sizes": [3, 7]},
 ]
 
 

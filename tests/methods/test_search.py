@@ -10,8 +10,11 @@ from sklearn.metrics import adjusted_rand_score
 import naive
 import unflip
 from helpers import every_storage, matrices, seeds
+from inputs import small_classes
 from unflip.files.labels import read_labels
+from unflip.methods.triples import unproved_flips
 from unflip.model.partitions import renumber
+from unflip.relations.inputs import store
 
 searches = pytest.mark.parametrize("method", ["likelihood", "editing"])
 
@@ -153,3 +156,22 @@ def test_a_cut_rule_refuses_a_hub_at_once():
     star = graph(10**5, [(0, leaf) for leaf in range(1, 10**5)])
     with pytest.raises(ValueError, match="one item has 99,999 links"):
         unflip.recover(star, "bernstein", p=0.01, epsilon=0.3)
+
+
+def test_the_flips_that_are_proved_are_a_lower_bound():
+    rng, every, tight = np.random.default_rng(0), naive.partitions(7), 0
+    together = every[:, :, None] == every[:, None]
+    for _ in range(200):
+        labels = rng.integers(3, size=7)
+        matrix = naive.noisy(rng, labels, rng.uniform(0.05, 0.3))
+        proved = naive.flips(matrix, labels) - len(unproved_flips(store(matrix), labels))
+        fewest = (together != matrix).sum(axis=(1, 2)).min() // 2
+        assert proved <= fewest
+        tight += proved == fewest > 0
+    assert tight > 60
+
+
+def test_annealing_near_the_unproved_flips_saves_as_many_as_everywhere():
+    matrix = small_classes(3000, seed=1)[1]
+    quick, thorough = (unflip.recover(matrix, "editing", effort=each) for each in (1, 1.01))
+    assert len(unproved_flips(store(matrix), quick.labels)) > 0 and quick.flips <= thorough.flips

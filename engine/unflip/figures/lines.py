@@ -73,13 +73,16 @@ class _Drawing:
         last = -math.inf
         if any(row.failures for row in rows):  # a wrong row need misplace no item
             self.key["unseen"] = "no error in this many trials"
-        for row in rows:
-            x, style = curve.place(row), {"transform": under, "clip_on": False}
-            if row.unreliable:
-                self.mark("unreliable", "unreliable", [x], [0], colour, **style)
-                continue
-            self.mark("unseen", "no failure in this many trials", [x], [0], colour, **style)
-            across = (self.ax.transScale + self.ax.transLimits).transform((x, 1))[0]
+        clean = [row for row in rows if not row.unreliable]
+        for kind, label, some in (
+            ("unreliable", "unreliable", [row for row in rows if row.unreliable]),
+            ("unseen", "no failure in this many trials", clean),
+        ):
+            places, style = [*map(curve.place, some)], {"transform": under, "clip_on": False}
+            self.mark(kind, label, places, np.zeros(len(some)), colour, **style)
+        points = np.column_stack([places, np.ones(len(clean))])
+        shares = (self.ax.transScale + self.ax.transLimits).transform(points)[:, 0]
+        for row, x, across in zip(clean, places, shares, strict=True):
             if across - last > 1 / _LABELS_ACROSS:
                 place: dict[str, Any] = {
                     "xycoords": under,

@@ -99,7 +99,8 @@ def _without_ends(text: str, options: Options) -> str:
 def _sample(text: str) -> list[str]:
     """Some lines from under any title, with a letter in place of each quoted cell."""
     whole = text[: text.find("\n", _HEAD_SIZE) + 1 or len(text)]
-    lines = re.sub(_QUOTED, "x", whole).split("\n")[: 10 * _HEAD_ROWS]
+    whole = re.sub(_QUOTED, "x", whole) if '"' in whole else whole
+    lines = whole.split("\n", 10 * _HEAD_ROWS)[: 10 * _HEAD_ROWS]
     lines = [line.strip(" ") for line in lines if line.strip("\t;,| ")][:_HEAD_ROWS]
     return lines[len(lines) // 3 :]
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -39,13 +40,13 @@ def filled(cells: list[str]) -> list[str]:
 
 def may_be_matrix(head: Sequence[Cells]) -> bool:
     """Whether the first rows leave it open."""
-    cells = [cell for row in head[len(head) // 2 :] for cell in row[1:100]]
+    cells = Counter(cell for row in head[len(head) // 2 :] for cell in row[1:100])
     width, listed = max(map(len, head)), len(head[0]) < 12 and is_usual_header(head[0], head[1:])
     binary = width > 3 or set(itertools.chain(*head)) <= {"0", "1"}
     return (
         not listed
         and len(head) <= width + 1 + 10 * binary
-        and 2 * sum(map(is_value, cells)) >= len(cells)
+        and 2 * sum(count for cell, count in cells.items() if is_value(cell)) >= cells.total()
     )
 
 
@@ -86,7 +87,7 @@ def _layouts(first: list[str], lines: list[Line], options: Options) -> Iterator[
 def _is_binary(layout: Layout) -> bool:
     """Off the diagonal, which may be anything."""
     rows = (np.delete(row, np.s_[x : x + 1]) for x, row in enumerate(layout.rows))
-    return all(np.isin(row[row == row], (0, 1, BLANK)).all() for row in rows)
+    return all(((row == 0) | (row == 1) | (row == BLANK) | (row != row)).all() for row in rows)
 
 
 def _names_match(layout: Layout) -> bool:

@@ -10,6 +10,8 @@ from scipy.sparse.csgraph import connected_components
 from unflip.arrays import Array
 from unflip.compiling import kernel
 from unflip.methods.search import Partition, Search
+from unflip.methods.triples import unproved_flips
+from unflip.relations.inputs import store
 from unflip.relations.relation import Relation
 from unflip.team import Team
 
@@ -19,6 +21,11 @@ _COLDEST = 0.12
 _PASSES_PER_ITEM = 1000
 _BUDGET = (3e8, 3e9)  # nanoseconds by `_pass_cost`: for small inputs, and for the largest
 _SPARSE_DEGREE = 8
+_PROVED_DEGREE = 64  # the mean, up to which a proof is quick to seek
+_NEARLY_PROVED = (
+    0.01  # the share of flips with no proof, up to which only their classes are annealed
+)
+_NEAR_PASSES = 200
 
 
 def _descend(search: Search) -> Partition:
@@ -81,20 +88,44 @@ def _pass_cost(search: Search, classes: int) -> float:
     return 60 * search.n + min(16 * search.links, 2 * classes * search.n)
 
 
-def edit(relation: Relation, seed: object, team: Team, effort: float = 1.0) -> Partition:
-    """The best partition found. Unless the input is easy, the time is in proportion to `effort`."""
-    search = Search(relation, seed, team)
-    search.grow(search.fewest_flips, _first_order(relation))
-    best = _descend(search)
-    # Growing finds any partition that needs no flip, so one flip cannot be bettered.
-    if best.flips(search.links) <= 1 or (effort <= 1 and _is_rigid(search, best)):
-        return best
+def _anneal(search: Search, best: Partition, effort: float, most_passes: float) -> Partition:
+    """Rounds of annealing from the partition that the search holds, which is `best`."""
     budget = min(max(_BUDGET[0], 2e6 * (search.n - 300)), _BUDGET[1])
     cost = _pass_cost(search, int(np.count_nonzero(best.sizes)))
-    passes = effort * min(budget / cost, _PASSES_PER_ITEM * search.n)
+    passes = effort * min(budget / cost, most_passes)
     length = int(min(max(math.sqrt(3 * passes), 4), 1000))
     for hottest in itertools.islice(itertools.cycle(_TEMPERATURES), math.ceil(passes / length)):
         search.move_items(search.fewest_flips, np.geomspace(hottest, _COLDEST, length))
         search.load(recombine(best, _descend(search)))
         best = search.partition()
     return _descend(search)
+
+
+def _anneal_near(search: Search, labels: Array, flips: Array, effort: float) -> Partition:
+    """Only among the classes of these flips' items, and those that they have links to."""
+    links = search.relation.to_sparse()
+    near = links[np.flatnonzero(np.isin(labels, labels[flips]))].indices
+    items = np.flatnonzero(np.isin(labels, labels[near]))
+    part = Search(store(links[items][:, items]), search.key.tolist(), search.team)
+    part.load(labels[items])
+    labels[items] = search.n + _anneal(part, part.partition(), effort, _NEAR_PASSES).labels
+    search.load(labels)
+    return _descend(search)
+
+
+def edit(relation: Relation, seed: object, team: Team, effort: float = 1.0) -> Partition:
+    """The best partition found. Unless the input is easy, the time is in proportion to `effort`."""
+    search = Search(relation, seed, team)
+    search.grow(search.fewest_flips, _first_order(relation))
+    best = _descend(search)
+    # Growing finds any partition that needs no flip, so one flip cannot be bettered.
+    if (flips := best.flips(search.links)) <= 1:
+        return best
+    if relation.complete and flips < search.links <= _PROVED_DEGREE * search.n / 2:
+        if not (unproved := unproved_flips(relation, best.labels)).size:
+            return best
+        if effort <= 1 and len(unproved) <= _NEARLY_PROVED * flips:
+            return _anneal_near(search, best.labels, unproved, effort)
+    if effort <= 1 and _is_rigid(search, best):
+        return best
+    return _anneal(search, best, effort, _PASSES_PER_ITEM * search.n)

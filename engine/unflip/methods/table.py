@@ -162,7 +162,7 @@ METHODS = {
             stars=1,
             most_classes=MAX_TOLD_CLASSES,
         ),
-        Method("editing", "2", _editing, slowness=1000),
+        Method("editing", "3", _editing, slowness=1000),
         Method("genie", "1", _genie, told=("noise", "truth"), solver=_genie_solver, **_ONE_STAR),
         Method("pivot", "1", _pivot, slowness=10),
         *(
