@@ -22,9 +22,7 @@ _PASSES_PER_ITEM = 1000
 _BUDGET = (3e8, 3e9)  # nanoseconds by `_pass_cost`: for small inputs, and for the largest
 _SPARSE_DEGREE = 8
 _PROVED_DEGREE = 64  # the mean, up to which a proof is quick to seek
-_NEARLY_PROVED = (
-    0.01  # the share of flips with no proof, up to which only their classes are annealed
-)
+_NEARLY_PROVED = 0.02  # the share of flips that may lack a proof, for annealing only near them
 _NEAR_PASSES = 200
 
 
