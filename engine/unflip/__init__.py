@@ -7,17 +7,11 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from unflip.analysis.bound import failure_bound as failure_bound
-    from unflip.analysis.genie import genie_error as genie_error
-    from unflip.analysis.limits import critical_p as critical_p
-    from unflip.analysis.thresholds import exact_recovery_ratio as exact_recovery_ratio
-    from unflip.analysis.thresholds import least_misclassification as least_misclassification
-    from unflip.analysis.thresholds import signal_to_noise as signal_to_noise
     from unflip.explanation import Explanation as Explanation
     from unflip.explanation import explain as explain
     from unflip.figures.plots import plot as plot
     from unflip.files.reading import read as read
-    from unflip.rare.failures import rare_failure as rare_failure
+    from unflip.rare_failures import rare_failure as rare_failure
     from unflip.recovery import Recovery as Recovery
     from unflip.recovery import recover as recover
     from unflip.recovery import scores as scores
@@ -35,18 +29,24 @@ if TYPE_CHECKING:
     from unflip.sweeps.runner import MethodError as MethodError
     from unflip.sweeps.runner import SweepInterrupted as SweepInterrupted
     from unflip.sweeps.sweep import sweep as sweep
+    from unflip.theory.bound import failure_bound as failure_bound
+    from unflip.theory.critical import critical_p as critical_p
+    from unflip.theory.genie import genie_error as genie_error
+    from unflip.theory.limits import exact_recovery_ratio as exact_recovery_ratio
+    from unflip.theory.limits import least_misclassification as least_misclassification
+    from unflip.theory.limits import signal_to_noise as signal_to_noise
 
 __version__ = "0.2.0"
 
 _MODULES = {
-    "analysis.bound": ["failure_bound"],
-    "analysis.genie": ["genie_error"],
-    "analysis.limits": ["critical_p"],
-    "analysis.thresholds": ["exact_recovery_ratio", "least_misclassification", "signal_to_noise"],
+    "theory.bound": ["failure_bound"],
+    "theory.genie": ["genie_error"],
+    "theory.critical": ["critical_p"],
+    "theory.limits": ["exact_recovery_ratio", "least_misclassification", "signal_to_noise"],
     "explanation": ["Explanation", "explain"],
     "figures.plots": ["plot"],
     "files.reading": ["read"],
-    "rare.failures": ["rare_failure"],
+    "rare_failures": ["rare_failure"],
     "recovery": ["Recovery", "recover", "scores"],
     "relations.inputs": ["NamedRelation"],
     "relations.relation": ["Relation"],

@@ -146,7 +146,7 @@ def explain(
     method
         'bernstein' or 'thesis'.
     item
-        The item whose cuts are listed. Default: the first wrong row.
+        The item whose cuts are listed, counted from 0. Default: the first wrong row.
     estimator
         'plain', or 'splitting' for a rare failure.
     matrices
@@ -168,9 +168,11 @@ def explain(
     if isinstance(n, Instance):
         instance = n
     elif estimator == "splitting":
-        from unflip.rare.failures import rare_failure
+        from unflip.rare_failures import rare_failure
 
         instance = rare_failure(n, p, epsilon, method=method, **drawing)
     else:
         instance = sample(n, p, epsilon, **drawing)
+    if not instance.relation.complete:
+        raise ValueError("explain walks through a cut rule, which needs all pairs to be seen")
     return Explanation(instance, method, item, matrices)

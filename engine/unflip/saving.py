@@ -7,6 +7,7 @@ import re
 import shutil
 import tempfile
 import time
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -104,3 +105,17 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
+
+
+@contextlib.contextmanager
+def naming(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Put the file's name in front of any complaint about it."""
+    name = "standard input" if str(path) == "-" else path
+    try:
+        yield
+    except (OSError, EOFError, zlib.error) as error:
+        raise ValueError(
+            f"cannot read {name}: {getattr(error, 'strerror', None) or error}"
+        ) from None
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"{name}: {error}") from None

@@ -89,6 +89,28 @@ def test_bad_input_exits_with_2_and_the_cause(cli, command, cause):
     assert (status, out) == (2, "") and cause in err and not list(Path().iterdir())
 
 
+def test_a_number_of_classes_that_the_data_speak_against_is_told(cli):
+    cli("sample --n 300 --p 0.2 --classes 3 --out a.csv")
+    one, two, three, six = (cli(f"recover a.csv --classes {k}")[2] for k in (1, 2, 3, 6))
+    assert "no class structure" not in one and "may be several" in two
+    assert "Only 3 of the 6" in six and "Only" not in three and "several" not in three
+
+
+def test_errors_say_what_to_do_next(cli):
+    cli("sample --n 20 --out a.csv")
+    for command, advice in {
+        "sweep --p 0.1": "give your own, with --n",
+        "recover a.csv --method builtins:len": "builtins:len went wrong: TypeError",
+        "recover a.csv --method mine.py:labels": "leave out .py",
+        "sample --n 20 --out a.parquet": "one of edges, matrix",
+        "explain --seen 0.5": "explain walks through a cut rule",
+    }.items():
+        status, _, message = cli(command)
+        assert status == 2 and advice in message, command
+    with pytest.raises(TypeError, match="no parameter called 'trails'"):
+        unflip.sweep(30, trails=5)
+
+
 def test_explain(cli):
     status, out, _ = cli("explain --n 25 --seed 1 --item 3 --plot a.png")
     assert status == 0 and Path("a.png").stat().st_size

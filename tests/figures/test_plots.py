@@ -28,7 +28,7 @@ def test_only_estimates_stand_on_the_error_axis():
     rates = [row.failure_rate for row in rows[:2] + rare]
     assert ax.lines[0].get_ydata()[:3] == pytest.approx(rates) and not points(ax, "v")
     assert np.isnan(ax.lines[0].get_ydata()[3]) and points(ax, "|") == [(200, 0)]
-    assert [text.get_text() for text in ax.texts] == ["5"]
+    assert [text.get_text() for text in ax.texts] == ["5", "trials"]
     assert ax.get_ylim()[0] < rare[0].failure_rate_low
 
 

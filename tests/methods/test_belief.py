@@ -95,6 +95,13 @@ def test_a_small_sparse_class_is_split_from_a_large_one():
     assert naive.misplaced(instance.labels, split.labels) < 300
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("matrix", [np.eye(6), np.ones((9, 9)), np.eye(40)[::-1]], ids=len)
+def test_relations_that_leave_nothing_to_find(matrix):
+    found = unflip.recover(matrix, "belief", classes=2)
+    assert found.labels.max() <= 1 and np.isfinite(found.confidence).all()
+
+
 def test_a_hub_makes_no_class_and_hides_none():
     pairs = np.arange(0, 4000, 2)
     found = unflip.recover(graph(4001, np.r_[pairs, pairs], np.r_[pairs + 1, np.full(2000, 4000)]))

@@ -91,3 +91,10 @@ def test_auto_turns_to_a_rare_estimator_where_trials_see_too_little(tmp_path):
     rows = unflip.sweep(**grid, estimator="auto", trials=200, population=200, out=tmp_path / "r")
     assert [row.estimator for row in rows] == ["plain"] * 3 + ["importance", "splitting", "plain"]
     assert 0 < rows[3].misclassification < 1e-9 and len(unflip.load_results(tmp_path / "r")) == 8
+
+
+def test_auto_goes_on_for_the_others_when_a_method_goes_wrong():
+    methods = ["bernstein", {"bad": lambda relation: 1 / 0}]
+    with pytest.raises(unflip.MethodError) as caught:
+        unflip.sweep(60, method=methods, estimator="auto", trials=50, population=200, jobs=1)
+    assert [row.estimator for row in caught.value.rows] == ["importance"]

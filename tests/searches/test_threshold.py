@@ -95,3 +95,13 @@ def test_bad_searches_are_refused(cli, options, cause):
 def test_the_middle_of_the_range_can_be_probed_twice():
     probes = _Search(0.2, 0.4, lambda p: 0.002).probes([0.3, 0.3], 1)
     assert probes[0].place == 0.3 != probes[1].place
+
+
+def test_a_method_that_goes_wrong_ends_only_its_own_search(cli):
+    methods = ["bernstein", {"bad": lambda relation: 1 / 0}]
+    with pytest.raises(unflip.MethodError, match="bad went wrong") as caught:
+        unflip.threshold(n=40, classes=2, method=methods, jobs=1)
+    good, bad = caught.value.rows
+    assert [good] == unflip.threshold(n=40, classes=2) and bad.value is None
+    status, out, _ = cli("threshold --n 40 --classes 2 --method bernstein,builtins:id")
+    assert status == 2 and repr(good.value) in out and "the method went wrong" in out

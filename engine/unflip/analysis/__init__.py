@@ -1,1 +1,1 @@
-"""Errors, intervals and theory."""
+"""Judging a trial, and the intervals of its measures."""

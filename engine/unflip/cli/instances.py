@@ -67,7 +67,8 @@ def explain(
     trial: values.Trial = 0,
     method: Annotated[str, option("bernstein (the default) or thesis.", "NAME")] = "bernstein",
     item: Annotated[
-        int | None, option("The item whose cuts are listed. Default: the first wrong row.", "X")
+        int | None,
+        option("The item whose cuts are listed, from 0. Default: the first wrong row.", "X"),
     ] = None,
     matrices: Annotated[
         bool | None, option("Print the score matrices. Default: up to n = 60.")

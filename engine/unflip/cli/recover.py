@@ -26,20 +26,33 @@ if TYPE_CHECKING:
 
 _LISTED_SIZES = 12
 _CLEAR_EVIDENCE = 5.0  # log odds; pure noise reaches half of this in a few trials of 100
+_MISFIT = 6.0  # standard deviations
 _READING = "Reading the file"
 
 
-def _summary(found: "Recovery") -> Iterator[str]:
+def _told_notes(found: "Recovery", classes: int) -> Iterator[str]:
+    """Where the data speak against the number of classes that the user gave."""
+    if found.sizes.size < classes:
+        yield f"Only {found.sizes.size:,} of the {classes:,} classes got any item."
+    elif found._search.partition().misfits.max() > _MISFIT and classes > 1:
+        yield (
+            "A class has far fewer links inside than the others, so it may be several. Any "
+            f"confidence assumes that there are {classes:,}: try it without --classes."
+        )
+
+
+def _summary(found: "Recovery", classes: int | None) -> Iterator[str]:
     n, sizes = found.labels.size, sorted(found.sizes.tolist(), reverse=True)
     listed = ", ".join(f"{size:,}" for size in sizes[:_LISTED_SIZES])
     more = f", ... down to {sizes[-1]:,}" if len(sizes) > _LISTED_SIZES else ""
-    classes = "1 class" if len(sizes) == 1 else f"{len(sizes):,} classes"
-    yield f"{n:,} items in {classes}, by {found.method}. Sizes: {listed}{more}."
+    counted = "1 class" if len(sizes) == 1 else f"{len(sizes):,} classes"
+    yield f"{n:,} items in {counted}, by {found.method}. Sizes: {listed}{more}."
     yield (
         f"Flips: {found.flips:,}. Missed links: {found.missed_rate:.3g} of the pairs inside "
         f"classes. False links: {found.false_rate:.3g} of the pairs across."
     )
-    if found.flips == 0 or found.evidence >= _CLEAR_EVIDENCE:
+    yield from _told_notes(found, classes) if classes else ()
+    if found.flips == 0 or found.evidence >= _CLEAR_EVIDENCE or classes == 1:
         return
     if found.evidence <= 0 and 1 < len(sizes) < n:
         yield "These classes show no class structure beyond chance."
@@ -85,13 +98,19 @@ def recover(
         str | None, option("The smallest class's share, for bernstein and thesis.", "SHARE")
     ] = None,
     classes: Annotated[
-        int | None, option("The number of classes, for belief, likelihood and spectral peers.", "K")
+        int | None, option("The most classes, for belief, likelihood and the spectral peers.", "K")
     ] = None,
     effort: Annotated[
         float, option("A factor on the work of editing. Default: 1.", "FACTOR")
     ] = 1.0,
     confidence: Annotated[
-        bool, option("Add the chance that each item's class is right.", None, None, "--confidence")
+        bool,
+        option(
+            "Add the chance that each item's class is right, given any --classes.",
+            None,
+            None,
+            "--confidence",
+        ),
     ] = False,
     raw_names: Annotated[
         bool, option("Write names such as =1+1 without an apostrophe.", None, None, "--raw-names")
@@ -149,7 +168,7 @@ def recover(
     if plot is not None:
         figure_path(plot)
     with running_methods(method):
-        find_method(method)
+        chosen = find_method(method)
     named = unflip.read(
         file,
         format,
@@ -170,13 +189,18 @@ def recover(
     say("; ".join([f"Read {source} as {named.layout}: {counts}", *named.notes]) + ".")
     known, notes = (None, []) if truth is None else read_labels(truth, named.items, encoding)
     told = {"p": p, "epsilon": values.number("epsilon", epsilon), "classes": classes}
-    with running_methods(method):
-        found = unflip.recover(named, method, **told, effort=effort, seed=seed, jobs=jobs)
+    try:
+        with running_methods(method):
+            found = unflip.recover(named, method, **told, effort=effort, seed=seed, jobs=jobs)
+    except Exception as error:
+        if chosen.built_in or isinstance(error, ValueError):
+            raise
+        raise ValueError(f"{method} went wrong: {error!r}") from None
     if confidence and found.confidence is None:
         raise ValueError(f"{found.method} gives no confidence: use likelihood or belief")
     chances = found.confidence if confidence else None
     text, guarded = format_labels(found.items, found.labels, raw_names, chances)
-    messages = list(_summary(found))
+    messages = list(_summary(found, classes))
     if known is not None:
         figures = found.errors(known).items()
         errors = ", ".join(f"{name} {value:.4g}" for name, value in figures if value is not None)

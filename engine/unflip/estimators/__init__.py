@@ -1,1 +1,1 @@
-"""The ways to estimate a cell's errors. Nothing outside an estimator asks which one it is."""
+"""The ways to estimate a cell's errors. Other code asks only whether one counts failures."""

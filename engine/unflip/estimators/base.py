@@ -68,7 +68,7 @@ class Summary(NamedTuple):
     """What a cell's totals say."""
 
     estimates: Mapping[str, Estimate]  # by figure; some may be missing
-    doubt: str = ""  # why they cannot be trusted
+    doubt: str = ""  # why they cannot be trusted; the row then has the interval 0 to 1
     caveat: str = ""  # what the estimator may not see for this method
 
 
@@ -82,12 +82,16 @@ class Estimator(ABC):
     usual_n: ClassVar[tuple[int, ...]]  # of a sweep that names none
     quick_n: ClassVar[int] = 0  # the largest n at which a cell takes seconds
 
+    @property
+    def unit(self) -> str:
+        return "trial" if self.counts_failures else "run"
+
     @classmethod
     def given(cls, **settings: Any) -> Self:
         """With these settings. One that is None keeps its default."""
         given = {name: value for name, value in settings.items() if value is not None}
-        for name in sorted(given.keys() - {each.name for each in fields(cls)}):
-            raise ValueError(f"{name} is not a setting of the estimator {cls.name}")
+        if others := given.keys() - {each.name for each in fields(cls)}:
+            raise ValueError(f"{min(others)} is not a setting of the estimator {cls.name}")
         return cls(**given)
 
     @abstractmethod

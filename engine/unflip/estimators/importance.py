@@ -72,16 +72,16 @@ class Importance(ByRuns):
         return Cost(_TRIALS_A_RUN * trial.seconds, need, trial.in_python)
 
     def warm_up(self, work: Work) -> None:
-        from unflip.rare.importance import Run
+        from unflip.rare.importance import Tilting
 
         for method in (method for method in work.methods if method.built_in):
-            run = Run(method, work.tiny, work.storage, 0, Team())
+            run = Tilting(method, work.tiny, work.storage, 0, Team())
             run.sample(run.judges.exact, [], [1])
 
     def run_once(self, method: Method, work: Work, number: int, team: Team) -> tuple[Run, str]:
         from unflip.rare import importance
 
-        run = importance.Run(method, work.setting, work.storage, number, team)
+        run = importance.Tilting(method, work.setting, work.storage, number, team)
         logs = run.estimate(run.find_modes(), self.population)
         top = logs.max() if logs.max() > -math.inf else 0.0
         return make_run(np.exp(logs - top), top), ""

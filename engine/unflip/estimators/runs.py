@@ -79,10 +79,9 @@ class ByRuns(Estimator):
     def _mean(self, totals: Totals, error: str) -> tuple[Estimate, str]:
         values, power = _scaled(totals.runs, error)
         mean = math.fsum(values) / len(values)
-        if doubt := totals.fault or self.doubt(values):
-            return Estimate(mean if power else min(mean, 1.0), 0.0, 1.0, power), doubt
-        ends = (mean, *self.interval(values))
-        return Estimate._make([*(end if power else min(end, 1.0) for end in ends), power]), ""
+        doubt = totals.fault or self.doubt(values)
+        ends = (mean, mean, mean) if doubt else (mean, *self.interval(values))
+        return Estimate._make([*(end if power else min(end, 1.0) for end in ends), power]), doubt
 
     def estimate(self, method: str, setting: Setting, totals: Totals) -> Summary:
         """An error that the runs do not settle is still at most the failure rate."""

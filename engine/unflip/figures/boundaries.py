@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from unflip.analysis.limits import critical_p
 from unflip.analysis.measures import TITLES
 from unflip.figures.overlays import crossings
 from unflip.figures.scales import is_logarithmic, tick_plainly
@@ -16,8 +15,10 @@ from unflip.figures.style import COLOURS, GREY, LIMIT_STYLES, MARKERS, literal
 from unflip.model.settings import Model, Setting, make_setting
 from unflip.reports.curves import AXES, describe
 from unflip.searches.threshold import Threshold
+from unflip.theory.critical import critical_p
 
 _MODEL = ("n", "p", "epsilon", *Model.__annotations__)
+_NO_LIMIT = 0.499  # a critical p that is only the end of the model
 _FINE = 25  # points along a limit
 
 
@@ -55,8 +56,8 @@ def _draw_limits(ax: Any, rows: list[Threshold], x: str, key: dict[str, Any]) ->
 
 def _draw_critical_p(ax: Any, row: Threshold, colour: str, key: dict[str, Any]) -> None:
     setting = _setting(row, p=0.1) if (row.method, row.solve) == ("bernstein", "p") else None
-    if setting and len(setting.shares) > 1:
-        critical = critical_p(setting.shares, row.epsilon)
+    fixed = setting and len(setting.shares) > 1
+    if setting and fixed and (critical := critical_p(setting.shares, row.epsilon)) < _NO_LIMIT:
         key["bernstein's limit as n grows"] = ax.axhline(critical, color=colour, ls="-.", lw=1.1)
 
 

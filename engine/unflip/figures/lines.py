@@ -38,7 +38,9 @@ class _Drawing:
 
     def __init__(self, ax: Any, curves: Sequence[Curve], error: str, scale: str | None) -> None:
         self.ax, self.error = ax, error
+        self._several_bounded = sum(each.rows[0].method == "bernstein" for each in curves) > 1
         self.key: dict[str, str] = {}  # the kinds of mark that were used, with their labels
+        self.bound_colour = GREY  # in the legend: that of its curve, if only one has a bound
         self.strips, self.theory_lowest, self._drawn = 0, 0.0, set[Any]()
         rows = [row for curve in curves for row in curve.best_rows(error) if not row.unreliable]
         rows = [
@@ -78,8 +80,9 @@ class _Drawing:
             ("unreliable", "unreliable", [row for row in rows if row.unreliable]),
             ("unseen", "no failure in this many trials", clean),
         ):
-            places, style = [*map(curve.place, some)], {"transform": under, "clip_on": False}
-            self.mark(kind, label, places, np.zeros(len(some)), colour, **style)
+            style = {"transform": under, "clip_on": False}
+            self.mark(kind, label, [*map(curve.place, some)], np.zeros(len(some)), colour, **style)
+        places = [*map(curve.place, clean)]
         points = np.column_stack([places, np.ones(len(clean))])
         shares = (self.ax.transScale + self.ax.transLimits).transform(points)[:, 0]
         for row, x, across in zip(clean, places, shares, strict=True):
@@ -124,11 +127,13 @@ class _Drawing:
     def theory(self, curve: Curve, colour: str) -> None:
         if self.axis and (line := bound_line(curve)).size:
             row, label = curve.rows[-1 if curve.x == "n" else 0], "proved bound on bernstein"
+            label += ",\nfor the curve of its colour" * self._several_bounded
             self.key.pop("proved bound", None)
             if not self.theory_lowest:  # its value is quoted where it is the only one
                 value = format_log10(row.log10_failure_bound or 0, up=True)
                 label += f"\n({value} at {curve.where(row)})"
             self._theory_line("proved bound", label, line, colour)
+            self.bound_colour = GREY if self.theory_lowest else colour
             self.theory_lowest = min(self.theory_lowest, np.nanmin(line[1]))
         if curve.x == "p" and (critical := curve.critical_p()) is not None:
             self.ax.axvline(critical, color=colour, **_MARKS["critical p"])
@@ -155,6 +160,9 @@ class _Drawing:
             self.ax.plot(
                 [0, 1], [0, 0], transform=self.ax.transAxes, color="black", lw=0.8, clip_on=False
             )
+            middle = -4, -2 - _STRIP_POINTS * (self.strips + 0.4) / 2
+            style = {"ha": "right", "va": "center", "color": GREY, "size": 8}
+            self.ax.annotate("trials", (0, 0), middle, "axes fraction", "offset points", **style)
 
 
 def _set_x_axis(ax: Any, curves: Sequence[Curve], scale: str | None) -> None:
@@ -170,6 +178,7 @@ def _set_x_axis(ax: Any, curves: Sequence[Curve], scale: str | None) -> None:
     else:
         margin = 0.04 * (high - low) or 0.1 * abs(high) or 1
         ax.set_xlim(low - margin, high + margin)
+        ax.locator_params("x", integer=x in ("n", "classes"))
     ax.set_xlabel(AXES[x])
 
 
@@ -198,12 +207,14 @@ def draw_lines(
         if theory:
             drawing.theory(curve, colour)
     drawing.finish()
-    ax.set_ylabel(TITLES[error])
+    stretched = drawing.axis is not None and drawing.axis.scale == "exponent"
+    ax.set_ylabel(TITLES[error] + " (exponent on a log scale)" * stretched)
     ax.grid(color="#e6e6e6", lw=0.6)
     ax.set_axisbelow(True)
     common, names = name_curves(curves)
     kinds = [kind for kind in _MARKS if kind in drawing.key]
-    handles += [Line2D([], [], color=GREY, **_MARKS[kind]) for kind in kinds]
+    colours = {"proved bound": drawing.bound_colour}
+    handles += [Line2D([], [], color=colours.get(kind, GREY), **_MARKS[kind]) for kind in kinds]
     labels = [
         *map(literal, names),
         *(drawing.key[kind] or _rare_label(curves, error) for kind in kinds),

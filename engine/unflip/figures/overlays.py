@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from unflip.analysis.bound import log_failure_bound
-from unflip.analysis.genie import log_genie_error
-from unflip.analysis.thresholds import LIMITS
 from unflip.arrays import Array
 from unflip.methods.cuts import check_told
 from unflip.model.settings import Setting
 from unflip.reports.curves import Curve
+from unflip.theory.bound import log_failure_bound
+from unflip.theory.genie import log_genie_error
+from unflip.theory.limits import LIMITS
 
 _LARGEST_GENIE = 10**5  # past this n, a line of exact errors takes too long to be worth drawing
 

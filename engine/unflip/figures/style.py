@@ -5,9 +5,9 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from unflip.analysis.thresholds import LIMITS
 from unflip.figures.formats import figure_path
 from unflip.saving import replacing
+from unflip.theory.limits import LIMITS
 
 # Okabe and Ito's palette. Markers differ too, so that grey print is enough.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")

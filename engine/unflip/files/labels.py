@@ -13,8 +13,8 @@ from unflip.files.delimited import Table
 from unflip.files.edge_lists import Columns, number_names
 from unflip.files.names import plain_word
 from unflip.files.options import Options
-from unflip.files.reading import FilePath, naming, read_bytes, read_text
-from unflip.saving import as_text
+from unflip.files.reading import FilePath, read_bytes, read_text
+from unflip.saving import as_text, naming
 
 _ITEM = ("item", "node", "vertex", "id", "name", "record")
 _CLASS = ("class", "cluster", "community", "group", "label")

@@ -1,13 +1,11 @@
 """`read`: a user's file as a relation with named items."""
 
-import contextlib
 import gzip
 import io
 import os
 import re
 import sys
-import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from unflip.files import standards
@@ -18,25 +16,11 @@ from unflip.files.matrices import read_matrix
 from unflip.files.options import Options
 from unflip.memory import require_memory
 from unflip.relations.inputs import NamedRelation
-from unflip.saving import user_path
+from unflip.saving import naming, user_path
 
 FilePath = str | os.PathLike[str]
 _BYTES_PER_BYTE = 8  # of memory, to read a text file
 _HEAD = 1 << 16
-
-
-@contextlib.contextmanager
-def naming(path: FilePath) -> Iterator[None]:
-    """Put the file's name in front of any complaint about it."""
-    name = "standard input" if str(path) == "-" else path
-    try:
-        yield
-    except (OSError, EOFError, zlib.error) as error:
-        raise ValueError(
-            f"cannot read {name}: {getattr(error, 'strerror', None) or error}"
-        ) from None
-    except (ValueError, OverflowError) as error:
-        raise ValueError(f"{name}: {error}") from None
 
 
 def read_bytes(path: FilePath) -> bytes:

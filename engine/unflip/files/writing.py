@@ -23,7 +23,10 @@ def format_for(path: Path | None, kind: str | None) -> str:
     if kind is not None:
         return one_of("format", kind, WRITTEN)
     if path is not None and suffix_of(path) not in _SUFFIXES:
-        raise ValueError(f"cannot tell a format from the name {path.name}: give --format")
+        choices = ", ".join(WRITTEN)
+        raise ValueError(
+            f"cannot tell a format from the name {path.name}: give --format, one of {choices}"
+        )
     return "edges" if path is None else _SUFFIXES[suffix_of(path)]
 
 

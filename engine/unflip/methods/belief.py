@@ -58,7 +58,7 @@ def told_classes(
     search = Search(relation, seed, team)
     climber = Climber(search, p)
     passing, run, clear = Passing(search, climber.totals), None, False
-    # No partition is sharp if most pairs inside its classes have no link.
+    # With so few links, most pairs inside k classes have none, and no climb would end sharp.
     if classes <= FEW_CLASSES and 2 * classes * search.links < search.seen:
         run, clear = _from_spectrum(passing, classes)
     if not clear:

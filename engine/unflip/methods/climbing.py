@@ -24,6 +24,7 @@ _SPLIT_PASSES = 4
 _STIR_VISITS = 1e7  # of links, in one stirring
 _SAME = 3.0  # partitions whose evidence differs by less are as good as each other
 _MANY_CLASSES = 20  # from which their sizes can be learnt
+_FEW_ITEMS = 1000  # up to which a peak that is worse than chance may still be split into a good one
 NEVER = -1e300
 
 
@@ -168,7 +169,8 @@ class Climber:
             self.search.split_classes(_SPLIT_PASSES)
             self.search.merge_classes(self.fit()[1])
             before, peak = peak, self.climb()
-            if not self.gained(before, peak) or peak.evidence < 0 < self.search.n - 1000:
+            hopeless = peak.evidence < 0 and self.search.n > _FEW_ITEMS
+            if hopeless or not self.gained(before, peak):
                 return
 
     def try_each_start(self) -> None:
@@ -207,8 +209,9 @@ class Climber:
         """Gibbs passes with no prior, which would stop small classes from forming and mending."""
         search, failed = self.search, 0
         passes = int(min(max(_STIR_VISITS / (search.links + 10 * search.n), 4), 40))
+        tries = 2 if passes >= 10 else 1  # in a row, with no gain
         for _ in range(MOST_ROUNDS):
-            if (before := self.best).sharp or failed == 2 - (passes < 10):
+            if (before := self.best).sharp or failed == tries:
                 return
             search.load(before.labels)
             weights = before.weights._replace(prior=0.0, opening=0.0)

@@ -4,7 +4,7 @@ import numpy as np
 
 from unflip.analysis.errors import match_items
 from unflip.arrays import Array
-from unflip.methods.marginals import WEAK, Beliefs, Passing
+from unflip.methods.marginals import SOLID, Beliefs, Passing
 from unflip.methods.moves import Weights
 from unflip.methods.search import Search
 from unflip.methods.spectrum import MOST_COUNTED
@@ -34,7 +34,7 @@ def passed_confidence(passing: Passing, beliefs: Beliefs, told: bool) -> Array:
 
     (n, classes), labels = beliefs.marginals.shape, beliefs.labels
     chances = [beliefs.marginals.max(axis=1)] * 2  # this answer has most evidence
-    for factor in _MORE_CLASSES if beliefs.evidence < WEAK * classes else ():
+    for factor in _MORE_CLASSES if beliefs.evidence < SOLID * classes else ():
         count = (
             classes if told else max(min(round(factor * classes), n // 4, MOST_COUNTED), classes)
         )

@@ -87,7 +87,7 @@ def _pass_cost(search: Search, classes: int) -> float:
 
 
 def _anneal(search: Search, best: Partition, effort: float, most_passes: float) -> Partition:
-    """Rounds of annealing from the partition that the search holds, which is `best`."""
+    """Rounds of annealing from the partition that the search holds, to better `best`."""
     budget = min(max(_BUDGET[0], 2e6 * (search.n - 300)), _BUDGET[1])
     cost = _pass_cost(search, int(np.count_nonzero(best.sizes)))
     passes = effort * min(budget / cost, most_passes)

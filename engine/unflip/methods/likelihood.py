@@ -1,7 +1,8 @@
 """`likelihood`, which is told nothing.
 
 It first climbs to a most probable partition, and stops there if that is sharp. Near the limit of
-detection no one partition is probable, though their sum is, so it goes on to pass messages.
+detection no one partition is probable, though their sum is, so it goes on to pass messages: from
+the spectrum's guess, and unless that settles it, from the peaks of other starts.
 """
 
 import math
@@ -14,7 +15,7 @@ from unflip.arrays import Array
 from unflip.methods.answers import HOPELESS, by_size, evidence_of, from_beliefs, from_peak
 from unflip.methods.climbing import Climber, start_climb
 from unflip.methods.hints import Found
-from unflip.methods.marginals import WEAK, Beliefs, Passing
+from unflip.methods.marginals import SOLID, Beliefs, Passing
 from unflip.methods.posterior import degree_evidence
 from unflip.methods.search import Search
 from unflip.methods.spectrum import FEW_CLASSES, MOST_COUNTED, Spectrum
@@ -58,14 +59,16 @@ class _Contest:
     def _needs_no_count(self) -> bool:
         """Whether the best peak is sharp, or clearly has more classes than messages can hold."""
         peak, n = self.climber.best, self.climber.search.n
-        if peak.sharp or peak.evidence <= _CLEAR * n:
-            return peak.sharp
-        return by_size(peak.labels)[1][: int(self.most)].sum() < _COVERED * n
+        if peak.sharp:
+            return True
+        covered = by_size(peak.labels)[1][: int(self.most)].sum()
+        return peak.evidence > _CLEAR * n and covered < _COVERED * n
 
-    def _count(self, most: float) -> bool:
+    def _settled_by_count(self, most: float) -> bool:
         """Run from as many classes as the spectrum shows, if it is at most about `most`.
 
         Returns whether that settles it: the run is clear, and a climb from it finds no more.
+        Once there is a run, it does not count again.
         """
         if self.runs or self._needs_no_count():
             return False
@@ -73,7 +76,7 @@ class _Contest:
             return False
         passing, limit = self.passing, min(self.most, self.climber.search.n / 3)
         best = passing.merge_alike(passing.run(self.spectrum.labels(classes), classes))
-        weak = 0 < best.evidence < WEAK * classes  # then more classes may hide in the spectrum
+        weak = 0 < best.evidence < SOLID * classes  # then more classes may hide in the spectrum
         while weak and (classes := math.ceil(_GROWTH * classes)) <= limit:
             more = passing.run(self.spectrum.labels(classes), classes)
             weak, best = more.evidence > best.evidence, max(best, more, key=evidence_of)
@@ -83,7 +86,7 @@ class _Contest:
         clear = passing.is_clear(best)
         self.climber.refine(best.labels)
         peak = self.climber.best
-        if not clear or peak.evidence > best.evidence + WEAK:
+        if not clear or peak.evidence > best.evidence + SOLID:
             return False
         return _large_classes(peak.labels)[1] <= best.classes
 
@@ -98,7 +101,7 @@ class _Contest:
             if runs and match_items(runs[-1].labels, labels).mean() > _CERTAIN:
                 return
             runs.append(self.passing.merge_alike(self.passing.run(labels, classes)))
-            if len(runs) < 2 or runs[-1].evidence < runs[-2].evidence + WEAK:
+            if len(runs) < 2 or runs[-1].evidence < runs[-2].evidence + SOLID:
                 return
             climber.refine(runs[-1].labels)
 
@@ -118,12 +121,12 @@ class _Contest:
         """The answer with most evidence. With few links, counting costs less than climbing."""
         climber = self.climber
         start = climber.climb()
-        if start.sharp or (climber.is_loose and self._count(FEW_CLASSES)):
+        if start.sharp or (climber.is_loose and self._settled_by_count(FEW_CLASSES)):
             return self._winner()
         if self.runs:
             climber.search.load(start.labels)
         climber.try_each_start()
-        if not self._count(MOST_COUNTED):
+        if not self._settled_by_count(MOST_COUNTED):
             self._take_turns()
             if len(self.runs) > 1 and (best := max(self.runs, key=evidence_of)) is not self.runs[0]:
                 self.runs.append(self.passing.split_sparse(best, self.most))

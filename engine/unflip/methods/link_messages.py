@@ -39,7 +39,10 @@ class _Laws(NamedTuple):
 
 @kernel
 def _join_layers(indptrs: Array, indices: Array, starts: Array, graph: Graph) -> None:
-    """Rows are sorted, so each item meets its pairs in the order of their other items."""
+    """Rows are sorted, so each item meets its pairs in the order of their other items.
+
+    starts[kind, 0, x] is where x's pairs of that kind begin, and starts[kind, 1, x] runs over them.
+    """
     for kind in range(len(indptrs)):
         for x in range(graph.masses.size):
             for entry in range(indptrs[kind, x], indptrs[kind, x + 1]):
@@ -102,6 +105,7 @@ def _sweep(
     """Update these items in turn. `sums` gains the inner links and gaps, and log Z.
 
     effects[y] is what y does to an item that it has no listed pair with, and work[0] their sum.
+    The other rows of `work` are scratch: an item's field, its belief, and a message from it.
     """
     totals, field, belief, classes = work[0], work[1], work[2], len(laws.log_shares)
     for x in range(*span):
@@ -109,9 +113,10 @@ def _sweep(
         for c in range(classes):
             totals[c] -= effects[x, c]
             field[c] = mass * totals[c]
-        for entry in range(graph.indptr[x], 0 if laws.linear else graph.indptr[x + 1]):
-            for c in range(classes):
-                field[c] -= effects[unsigned(graph.others[unsigned(entry)]), c]
+        if not laws.linear:
+            for entry in range(graph.indptr[x], graph.indptr[x + 1]):
+                for c in range(classes):
+                    field[c] -= effects[unsigned(graph.others[unsigned(entry)]), c]
         for c in range(classes):
             top = max(top, laws.log_shares[c] + field[c])
         for c in range(classes):

@@ -16,7 +16,7 @@ from unflip.methods.search import Search
 from unflip.model.partitions import renumber
 from unflip.relations.products import Product
 
-WEAK = 100  # evidence for each class, under which other answers may be as good
+SOLID = 100  # evidence for each class, under which other answers may be as good
 _DISTINCT = 0.25  # the likeness of two classes, up to which neither doubles the other
 _MISFIT = 3.0  # standard deviations
 _GAIN = 3.0  # evidence
@@ -147,7 +147,7 @@ class Passing:
 
     def is_clear(self, beliefs: Beliefs) -> bool:
         """Whether each class has much evidence, and none is empty, a double, or really two."""
-        if beliefs.evidence < WEAK * beliefs.classes or self.totals.squares:
+        if beliefs.evidence < SOLID * beliefs.classes or self.totals.squares:
             return False
         distinct = _likeness(beliefs.marginals).max() <= _DISTINCT
         return distinct and not self._too_sparse(beliefs).any()

@@ -26,7 +26,9 @@ _LLOYD_POINTS = 500  # for each class, to fit the centres on
 def _whitening(columns: Array) -> Array:
     """What makes these columns orthonormal."""
     values, vectors = np.linalg.eigh(columns.T @ columns)
-    return vectors / np.sqrt(np.maximum(values, 1e-13 * values[-1] + 1e-300)) @ vectors.T
+    if values[-1] < 1e-100:  # the walks have died out, as when there are no links
+        return np.eye(values.size)
+    return vectors / np.sqrt(np.maximum(values, 1e-13 * values[-1])) @ vectors.T
 
 
 @kernel

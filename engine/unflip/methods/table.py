@@ -213,7 +213,8 @@ def find_method(value: Any) -> Method:
         try:
             loaded = getattr(importlib.import_module(module), function)
         except (Exception, SystemExit) as error:  # importing runs the user's code
-            raise ValueError(f"cannot load the method {name}: {error}") from error
+            advice = "; leave out .py" * module.endswith(".py")
+            raise ValueError(f"cannot load the method {name}: {error}{advice}") from error
         return own_method(name, loaded)
     if (method := METHODS.get(name.lower())) is None:
         raise ValueError(

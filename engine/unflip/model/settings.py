@@ -216,8 +216,11 @@ def make_setting(
     seen: Any = None,
     t: Any = None,
     seed: Any = 0,
+    **unknown: Any,
 ) -> Setting:
     """Check users' parameters, work out their formulas, and fill in p and epsilon."""
+    if unknown:
+        raise TypeError(f"there is no parameter called {min(unknown)!r}")
     n = whole_number("n", n, 1, MAX_ITEMS)
     if t is not None:
         if not isinstance(t, numbers.Real) or not math.isfinite(t):

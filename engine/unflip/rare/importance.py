@@ -56,7 +56,7 @@ class _Climb:
         return max(max(self.heights[-_LOOK_BACK:]) - max(self.heights[:-_LOOK_BACK]), 0)
 
 
-class Run:
+class Tilting:
     def __init__(
         self, method: Method, setting: Setting, storage: str, number: int, team: Team
     ) -> None:

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unflip.analysis.bound import log_binomial, log_binomial_tail
 from unflip.arrays import Array
 from unflip.compiling import inline, kernel, subroutine, unsigned
 from unflip.intrinsics import stack_words
@@ -27,6 +26,7 @@ from unflip.rare.tilts import (
     log_pattern_ratio,
 )
 from unflip.relations.sampling import Draw, draw_instance, draw_relation
+from unflip.theory.bound import log_binomial, log_binomial_tail
 
 PLAIN = -1  # in place of a mode
 _ABOVE_LEAST = 0.8  # the other draws follow the mode's tilt, and cover every count

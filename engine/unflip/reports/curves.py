@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
-from unflip.analysis.limits import critical_p
 from unflip.analysis.measures import ERRORS, FAILURE_RATE
 from unflip.checks import one_of
 from unflip.model.formulas import evaluate, uses
 from unflip.model.settings import Setting, make_setting
 from unflip.results.rows import Result
+from unflip.theory.critical import critical_p
 
 AXES = {  # each parameter that a figure can run against, and its title
     "n": "number of items, n",

@@ -5,12 +5,12 @@ import math
 from typing import Any
 
 from unflip.analysis.decay import fit_decay
-from unflip.analysis.limits import right_in_limit
 from unflip.analysis.measures import ERRORS, FAILURE_RATE, TITLES
 from unflip.model.sizes import min_class_size
 from unflip.reports.curves import Curve, group_curves, is_measured, rank_axes
 from unflip.results.format import gather_results
 from unflip.results.rows import Result, format_log10
+from unflip.theory.critical import right_in_limit
 
 _DECAYING_BELOW = -2  # log10. Above it, an error has not settled into its decay
 _LEAST_TO_FIT = 4

@@ -14,7 +14,7 @@ from unflip.reports.curves import is_measured, written
 from unflip.results.rows import Result, format_log10
 
 if TYPE_CHECKING:
-    from unflip.results.compare import Comparison  # which would import the readers of files
+    from unflip.results.compare import Comparison  # which would import Arrow
 
 Columns = dict[str, list[str]]
 _MOST_ROWS = 200

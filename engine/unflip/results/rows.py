@@ -1,29 +1,26 @@
 """A cell's row of results. Every column is derived here, from the cell and its totals."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import InitVar, dataclass, field, make_dataclass
 from typing import TYPE_CHECKING, Any
 
-from unflip.analysis.bound import log_failure_bound
 from unflip.analysis.measures import ERRORS, FAILURE_RATE, FIGURES, MEASURES, SCORES
 from unflip.checks import one_of
 from unflip.estimators.table import SETTINGS
 from unflip.model.settings import Formulas, Setting
 from unflip.model.sizes import format_shares
 from unflip.results.cells import Cell
+from unflip.theory.bound import log_failure_bound
 from unflip.trials.totals import Moments, Run, Totals
 
 ENDS = ("", "_low", "_high")
 COUNTED = {name: measure.counted for name, measure in MEASURES.items() if measure.counted}
 _Number = float | None
 
-SETTING_COLUMNS: dict[str, Any] = {
-    **{"n": int, "p": _Number, "epsilon": float, "sizes": str, "seed": int},
-    **{"p_in": float, "p_out": float, "seen": float, "t": _Number, "classes": int | None},
-}
 COLUMNS: dict[str, Any] = {
     "method": str,
-    **dict(list(SETTING_COLUMNS.items())[:5]),
+    **{"n": int, "p": _Number, "epsilon": float, "sizes": str, "seed": int},
     **{"estimator": str, "trials": int, "failures": int | None},
     **{name + end: _Number for name in ERRORS for end in ENDS},
     **{"log10_failure_bound": _Number, "unreliable": str},
@@ -32,7 +29,7 @@ COLUMNS: dict[str, Any] = {
     **{f"{name}_{part}": int for name in COUNTED.values() for part in Moments._fields},
     **{name: kind | None for name, kind in SETTINGS.items()},  # type: ignore[operator]
     **{"run_rates": tuple[float, ...], "run_fault": str, "stream": int},
-    **SETTING_COLUMNS,
+    **{"p_in": float, "p_out": float, "seen": float, "t": _Number, "classes": int | None},
     **{f"{name}_formula": str for name in Formulas._fields},
     **{name + end: _Number for name in SCORES for end in ENDS},
     **{f"log10_{name}{end}": _Number for name in ERRORS for end in ENDS},
@@ -68,7 +65,7 @@ class _Row:
 
     def __repr__(self) -> str:
         value, low, high = (format_log10(each, 3) for each in self.log10(FAILURE_RATE))
-        unit = "trials" if self._cell.estimator.counts_failures else "runs"
+        unit = f"{self._cell.estimator.unit}s"
         return (
             f"<Result {self._cell}: failure_rate={value} ({low} to {high}) in {self.trials} {unit}>"
         )
@@ -108,11 +105,11 @@ def format_log10(log10: float, digits: int = 2, up: bool = False) -> str:
 
 def setting_columns(setting: Setting) -> dict[str, Any]:
     noise, shares = setting.noise, setting.shares
-    values = (
-        *(setting.n, noise.p, setting.epsilon, format_shares(shares), setting.seed),
-        *(noise.p_in, noise.p_out, noise.seen, setting.t, len(shares) or None),
-    )
-    return dict(zip(SETTING_COLUMNS, values, strict=True))
+    return {
+        **{"n": setting.n, "epsilon": setting.epsilon, "seed": setting.seed, "t": setting.t},
+        **{"p": noise.p, "p_in": noise.p_in, "p_out": noise.p_out, "seen": noise.seen},
+        **{"sizes": format_shares(shares), "classes": len(shares) or None},
+    }
 
 
 def _format_run(run: Run) -> str:
@@ -138,20 +135,22 @@ def _total_columns(totals: Totals) -> dict[str, Any]:
     }
 
 
+def _with_ends(name: str, figures: Sequence[Any], interval: Sequence[float]) -> dict[str, Any]:
+    """The columns of a value and its ends, or of that value and this other interval."""
+    value, *ends = figures
+    return {name + end: x for end, x in zip(ENDS, (value, *(interval or ends)), strict=True)}
+
+
 def make_result(cell: Cell, totals: Totals) -> Result:
     """The row of a cell that has at least one trial."""
     setting, estimator = cell.setting, cell.estimator
     estimates, doubt, caveat = estimator.estimate(cell.method, setting, totals)
     columns = dict.fromkeys(COLUMNS) | setting_columns(setting) | _total_columns(totals)
     for name, estimate in estimates.items():
-        figures: dict[str, Any] = {name: estimate.floats()}
+        columns |= _with_ends(name, estimate.floats(), (0.0, 1.0) if doubt else ())
         if name in ERRORS:
-            figures[f"log10_{name}"] = estimate.log10()
-        for column, (value, low, high) in figures.items():
-            low, high = (
-                ((-math.inf, 0.0) if column != name else (0.0, 1.0)) if doubt else (low, high)
-            )
-            columns |= {column: value, f"{column}_low": low, f"{column}_high": high}
+            anywhere = (-math.inf, 0.0) if doubt else ()
+            columns |= _with_ends(f"log10_{name}", estimate.log10(), anywhere)
     if cell.method == "bernstein" and setting.noise.is_symmetric:
         bound = log_failure_bound(setting.n, setting.p, setting.epsilon)
         columns["log10_failure_bound"] = bound / math.log(10)

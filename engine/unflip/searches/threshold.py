@@ -3,31 +3,20 @@
 import math
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Unpack
 
-from unflip.analysis.measures import ERRORS, FAILURE_RATE, FIGURES
+from unflip.analysis.measures import FAILURE_RATE, FIGURES
 from unflip.checks import one_of, positive_number, whole_number
-from unflip.estimators.base import Estimator
-from unflip.estimators.plain import Plain
-from unflip.methods.table import Method
-from unflip.model.settings import Model, Setting, make_setting
-from unflip.results.cells import Cell
-from unflip.results.rows import Result
+from unflip.model.settings import Model
+from unflip.searches.hunts import Hunt, run_round
 from unflip.searches.rates import search_rate
-from unflip.searches.readings import Answer, Probe, Reading, Steps, loss_at, read_row
+from unflip.searches.readings import Steps
 from unflip.searches.sizes import search_size
-from unflip.sweeps.auto import COMMON, rare_estimator
-from unflip.sweeps.plan import Task, find_methods, plan_tracks, points
-from unflip.sweeps.runner import Runner, open_runner
-from unflip.sweeps.stopping import Limits, Stopping
+from unflip.sweeps.plan import find_methods, points
+from unflip.sweeps.runner import open_runner
 
 _RANGES = {"p": (1e-5, 0.499), "n": (10, 10**4), "t": None}
-_FAILURES = 12  # at the target, for an effort of 1
-_RARE = 1e-4  # the target under which a rare estimator is used, where there is one
-_RAREST_PLAIN = 1e-9
-_PILOT_TRIALS = 300
-_MOST_RUNS = 100
 
 
 @dataclass(frozen=True)
@@ -59,110 +48,13 @@ class Threshold:
     seed: int = 0
 
 
-@dataclass
-class _Hunt:
-    """One search, and the cells that answer its probes."""
-
-    method: Method
-    model: dict[str, Any]
-    solve: str
-    error: str
-    target: float
-    steps: Steps
-    probes: list[Probe] = field(default_factory=list)
-    answer: Answer = field(default_factory=Answer)
-    rows: dict[Cell, Result] = field(default_factory=dict)
-    done: bool = False
-
-    def setting(self, place: float) -> Setting:
-        setting = make_setting(**self.model | {self.solve: place})
-        self.method.check(setting)
-        return setting
-
-    def _rare(self, setting: Setting) -> Estimator | None:
-        wanted = self.error in ERRORS and self.target < _RARE
-        return rare_estimator(self.method, setting) if wanted else None
-
-    def plain_task(self, probe: Probe) -> Task | None:
-        """None where the model or the method has no such setting."""
-        try:
-            setting = self.setting(probe.place)
-        except ValueError:
-            return None
-        failures, rate = math.ceil(_FAILURES * probe.effort), loss_at(self.error, self.target)
-        rate *= 1 if self.error == FAILURE_RATE else max(setting.n / 10, 1)  # failures are small
-        trials = math.ceil(3 * failures / min(rate, 1))
-        if self._rare(setting) or rate < _RAREST_PLAIN:
-            trials = math.ceil(_PILOT_TRIALS * probe.effort)
-        return Task(self.method, setting, Plain(), Stopping(trials, failures))
-
-    def rare_task(self, probe: Probe, row: Result | None) -> Task | None:
-        if (
-            row is None
-            or row.failure_rate_low > COMMON
-            or not (rare := self._rare(row._cell.setting))
-        ):
-            return None
-        return Task(
-            self.method,
-            row._cell.setting,
-            rare,
-            Stopping(min(math.ceil(6 * probe.effort), _MOST_RUNS)),
-        )
-
-    def advance(self, readings: list[Reading | None] | None) -> None:
-        try:
-            self.probes, self.answer = self.steps.send(readings)  # type: ignore[arg-type]
-        except StopIteration as end:
-            self.answer, self.done = end.value, True
-
-    def check(self, places: Sequence[float], storage: str) -> None:
-        """Refuse a search that could not run, before any file is touched."""
-        if not (tasks := [*filter(None, (self.plain_task(Probe(x, 1)) for x in places))]):
-            self.setting(places[-1])
-        plan_tracks(tasks[:1], storage)
-        if loss_at(self.error, self.target) < _RAREST_PLAIN and not self._rare(tasks[0].setting):
-            raise ValueError(
-                f"plain trials cannot see a target of {self.target:g}, and no rare estimator is "
-                f"sound for {self.method.name} in this model"
-            )
-
-    def result(self) -> Threshold:
-        value, low, high, note = self.answer
-        trials = sum(row.trials for row in self.rows.values())
-        note = note if self.done else "stopped before the tolerance was reached"
-        value, low, high = (
-            x if isinstance(x, int | None) else float(x) for x in (value, low, high)
-        )
-        found = value, low, high, note, self.error, self.target, trials
-        return Threshold(self.method.name, self.solve, *found, **self.model)
-
-
-def _run(runner: Runner, tasks: list[Task | None]) -> list[Result | None]:
-    """Searches may ask for one cell together; then the first request holds."""
-    distinct = {task.cell: task for task in reversed(tasks) if task}
-    rows = dict(zip(distinct, runner.run(list(distinct.values())), strict=True))
-    return [task and rows[task.cell] for task in tasks]
-
-
-def _round(runner: Runner, hunts: list[_Hunt]) -> bool:
-    """Answer the probes of these searches. Returns whether that was done in full."""
-    asked = [(hunt, probe) for hunt in hunts for probe in hunt.probes]
-    plain = _run(runner, [hunt.plain_task(probe) for hunt, probe in asked])
-    rare = _run(
-        runner, [hunt.rare_task(x, row) for (hunt, x), row in zip(asked, plain, strict=True)]
-    )
-    readings: dict[int, list[Reading | None]] = {id(hunt): [] for hunt in hunts}
-    for (hunt, probe), *rows in zip(asked, plain, rare, strict=True):
-        hunt.rows |= {row._cell: row for row in rows if row}
-        best = rows[1] or rows[0]
-        reading = read_row(best, probe.place, hunt.error, hunt.target) if best else None
-        readings[id(hunt)].append(reading)
-    if runner.halted or runner.failed or runner.out_of_time:
-        return False
-    for hunt in hunts:
-        hunt.advance(readings[id(hunt)])
-    return True
+def _threshold_of(hunt: Hunt) -> Threshold:
+    value, low, high, note = hunt.answer
+    value, low, high = (x if isinstance(x, int | None) else float(x) for x in (value, low, high))
+    note = note if hunt.done else "stopped before the tolerance was reached"
+    trials = sum(row.trials for row in hunt.rows.values())
+    found = value, low, high, note, hunt.error, hunt.target, trials
+    return Threshold(hunt.method.name, hunt.solve, *found, **hunt.model)
 
 
 def _check_range(solve: str, between: Any) -> tuple[Any, Any]:
@@ -255,7 +147,7 @@ def threshold(
     methods, (low, high) = find_methods(method), _check_range(solve, between)
     tolerance = None if tolerance is None else positive_number("tolerance", tolerance)
     hunts = [
-        _Hunt(each, point, solve, error, target, _start(solve, low, high, tolerance))
+        Hunt(each, point, solve, error, target, _start(solve, low, high, tolerance))
         for point in points(len(methods), **given)
         for each in methods
     ]
@@ -266,13 +158,13 @@ def threshold(
         out=out,
         jobs=jobs,
         storage=storage,
-        seconds=Limits(None, None, None, time).seconds,
+        seconds=None if time is None else positive_number("time", time),
         scheduler=scheduler,
         progress=progress,
         isolate=isolate,
     ) as runner:
-        while (left := [hunt for hunt in hunts if not hunt.done]) and _round(runner, left):
+        while (left := [hunt for hunt in hunts if not hunt.done]) and run_round(runner, left):
             pass
-    found = [hunt.result() for hunt in hunts]
+    found = [_threshold_of(hunt) for hunt in hunts]
     runner.raise_any_fault(found)
     return found

@@ -51,7 +51,8 @@ def run_auto(
     rows = runner.run(tasks, 0.5 if able else 1.0)
     left = {i: task for i, task in able.items() if (row := rows[i]) and not _saw_enough(row)}
     for _ in range(1 + _DOUBLINGS):
-        if not left or runner.failed or runner.halted:
+        left = {i: task for i, task in left.items() if not runner.went_wrong(task)}
+        if not left or runner.halted:
             return rows
         for index, row in zip(list(left), runner.run(list(left.values())), strict=True):
             task = left.pop(index)

@@ -12,7 +12,7 @@ from joblib.parallel import get_active_backend
 
 from unflip.messages import say
 from unflip.sweeps.batches import Batch, run_batch
-from unflip.sweeps.workers import Answer, Pool, WorkerDied, WorkersLost
+from unflip.sweeps.workers import Pool, Reply, WorkerDied, WorkersLost
 
 _CONNECT_SECONDS = 5
 _LOOK_SECONDS = 1.0
@@ -84,7 +84,7 @@ class Cluster(Pool):
             elif now - self._had_workers > REJOIN_SECONDS:
                 raise WorkersLost("the cluster lost its last worker")
 
-    def wait(self, seconds: float) -> Answer | None:
+    def wait(self, seconds: float) -> Reply | None:
         from distributed import KilledWorker
 
         self._look_for_workers()

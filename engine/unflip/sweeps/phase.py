@@ -8,7 +8,7 @@ from time import monotonic
 from unflip.sweeps.batches import Batch, Report
 from unflip.sweeps.placement import Phase
 from unflip.sweeps.schedule import Schedule, Ticket
-from unflip.sweeps.workers import Answer, Pool, WorkerDied, WorkersLost
+from unflip.sweeps.workers import Pool, Reply, WorkerDied, WorkersLost
 from unflip.trials.each_method import describe_error
 
 GRACE_SECONDS = 60.0  # past the time limit, for a trial of a user's method
@@ -54,7 +54,7 @@ class Driver:
         else:
             raise WorkersLost(f"a batch failed at {ticket.work.setting}: {describe_error(answer)}")
 
-    def drive(self, pool: Pool, wait: Callable[[Pool], Answer | None], seconds: float) -> bool:
+    def drive(self, pool: Pool, wait: Callable[[Pool], Reply | None], seconds: float) -> bool:
         """Whether the phase is over. If not, the pool was given work for `seconds` and is idle."""
         pause = monotonic() + seconds
         self._out.clear()

@@ -16,7 +16,7 @@ from unflip.sweeps.plan import Task, plan_tracks
 from unflip.sweeps.progress import Draw, progress_bar
 from unflip.sweeps.schedule import OpenCell, OpenTrack
 from unflip.sweeps.signals import Signals
-from unflip.sweeps.workers import Answer, Pool, WorkersLost
+from unflip.sweeps.workers import Pool, Reply, WorkersLost
 from unflip.team import count_jobs
 
 SAVE_SECONDS = 2.0
@@ -69,7 +69,7 @@ class Runner:
     def out_of_time(self) -> bool:
         return self._end is not None and monotonic() >= self._end
 
-    def _wait(self, pool: Pool) -> Answer | None:
+    def _wait(self, pool: Pool) -> Reply | None:
         """Save and draw if it is time to, then wait a moment for a batch."""
         if monotonic() - self._saved >= SAVE_SECONDS:
             self.store.save()
@@ -130,9 +130,10 @@ class Runner:
         totals = ((task.cell, self.store.totals[task.cell]) for task in tasks)
         return [make_result(cell, each) if each.trials else None for cell, each in totals]
 
-    @property
-    def failed(self) -> bool:
-        return bool(self._failed)
+    def went_wrong(self, task: Task) -> bool:
+        """Whether the method did, in this task's cell."""
+        cell = task._replace(setting=self.store.adopt(task.setting)).cell
+        return any(each.cell == cell for each in self._failed)
 
     def raise_any_fault(self, rows: Sequence[Any]) -> None:
         """Once all is saved: say why the work is not whole, if it is not."""
@@ -147,9 +148,10 @@ class Runner:
             raise SweepInterrupted(f"Stopped. {advice}.", rows, self._signals.received)
         if self._lost:
             raise MethodError(f"{self._lost}. Any results so far are kept.", rows)
-        for first in self._failed[:1]:
+        if self._failed:
+            first = self._failed[0]
             more = f" (and in {len(self._failed) - 1} more cells)" if len(self._failed) > 1 else ""
-            unit = "trial" if first.cell.estimator.counts_failures else "run"
+            unit = first.cell.estimator.unit
             raise MethodError(
                 f"{first.cell.method} went wrong in {unit} {first.totals.trials} at "
                 f"{first.cell.setting}: {first.error}{more}. All other results are kept.",

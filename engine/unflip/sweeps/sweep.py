@@ -86,8 +86,13 @@ def sweep(
     for setting in grid(len(methods), n=n, p=p, epsilon=epsilon, **model):
         stopping = limits.stopping(chosen, chosen.usual_trials(setting, methods))
         tasks += [Task(each, setting, chosen, stopping) for each in methods]
-    if out is not None or records is not None or scheduler is not None:
-        plan_tracks(tasks, storage)  # refuse bad input before any file is touched
+    if quick or out is not None or records is not None or scheduler is not None:
+        try:
+            plan_tracks(tasks, storage)  # refuse bad input before any file is touched
+        except ValueError as error:
+            if quick and "n = " in str(error):
+                raise ValueError(f"{error}. That n is a default: give your own, with --n") from None
+            raise
     with open_runner(
         out=out,
         records=records,

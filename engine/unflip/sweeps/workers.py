@@ -19,7 +19,7 @@ from joblib.externals.loky import ProcessPoolExecutor
 from unflip.sweeps.batches import Batch, Report, run_batch
 from unflip.trials.workspace import release_workspace
 
-Answer = tuple[int, Report | BaseException]  # a batch's number, and what came of it
+Reply = tuple[int, Report | BaseException]  # a batch's number, and what came of it
 _IDLE_SECONDS = 300
 _JOIN_SECONDS = 5
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
@@ -38,12 +38,12 @@ class Pool(ABC):
 
     def __init__(self, room: int) -> None:
         self.room = room
-        self._answers = queue.SimpleQueue[Answer]()
+        self._answers = queue.SimpleQueue[Reply]()
 
     @abstractmethod
     def submit(self, number: int, batch: Batch) -> None: ...
 
-    def wait(self, seconds: float) -> Answer | None:
+    def wait(self, seconds: float) -> Reply | None:
         """The next answer, or None if there is none within about this time."""
         try:
             return self._answers.get(timeout=seconds)
@@ -71,7 +71,7 @@ class InTurn(Pool):
     def submit(self, number: int, batch: Batch) -> None:
         self._batches[number] = batch
 
-    def wait(self, seconds: float) -> Answer | None:
+    def wait(self, seconds: float) -> Reply | None:
         batches, self._batches = self._batches, {}
         if self.room > 1 and batches:
             reports = joblib.Parallel(self.room)(map(joblib.delayed(run_batch), batches.values()))
@@ -155,7 +155,7 @@ class Processes(Pool):
         self._busy[number] = executor, future
         future.add_done_callback(lambda done: self._answer(number, done.result))
 
-    def wait(self, seconds: float) -> Answer | None:
+    def wait(self, seconds: float) -> Reply | None:
         if answer := super().wait(seconds):
             executor, _ = self._busy.pop(answer[0])
             if isinstance(answer[1], BrokenExecutor):

@@ -9,9 +9,9 @@ from scipy import special, stats
 import naive
 import unflip
 from helpers import seeds
-from unflip.analysis.bound import safe_flips
 from unflip.methods.yardsticks import genie
 from unflip.team import Team
+from unflip.theory.bound import safe_flips
 
 
 @pytest.mark.parametrize(
