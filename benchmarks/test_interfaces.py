@@ -14,7 +14,7 @@ import numpy as np
 import pandas
 import pytest
 from matplotlib.figure import Figure
-from scipy import io, sparse
+from scipy import io, sparse, stats
 
 import baselines
 import naive
@@ -153,6 +153,40 @@ def failure_bound(n, _):
     return lambda: unflip.failure_bound(n, next(rates), 0.05), lambda: naive.largest_safe_degree(
         n, 1 / n, 0.05
     )
+
+
+@case("SciPy's binomial law", 301, 3001)
+def genie_error(n, _):
+    def by_hand(a, b):
+        votes = 2 * np.arange(a) - (a - 1)
+        rival = stats.binom(b, 0.45)
+        loses = rival.sf((votes + b) // 2) + rival.pmf((votes + b) / 2) / 2
+        return stats.binom.pmf(np.arange(a), a - 1, 0.55) @ loses * a / (a + b)
+
+    a, b = n // 3, n - n // 3
+    return lambda: unflip.genie_error([a, b], 0.45), lambda: by_hand(a, b) + by_hand(b, a)
+
+
+@case(
+    "one sample",
+    3,
+    31,
+    "critical_p",
+    "signal_to_noise",
+    "exact_recovery_ratio",
+    "least_misclassification",
+)
+def limit(k, _, name):
+    """They have no peer, and are only to be quick beside the least that a sweep does."""
+    told = ([1] * k, 0.5 / k) if name == "critical_p" else (10**4, k, 0.3)
+    return lambda: getattr(unflip, name)(*told), lambda: unflip.sample(10**4, classes=k)
+
+
+@case("pandas.read_csv", 7, 101, "load_results", "summarize")
+def results(cells, folder, call):
+    unflip.sweep(range(21, 21 + cells), trials=20, out=(path := folder / f"{cells}.csv"))
+    given = path if call == "load_results" else unflip.load_results(path)
+    return lambda: getattr(unflip, call)(given), lambda: pandas.read_csv(path)
 
 
 def _errorbars(rows, out):
@@ -326,6 +360,25 @@ def test_interfaces(race, tmp_path, make, arguments, size, grow, baseline):
             f"{race.show(larger):>9} | {baseline} {race.show(theirs)} | "
             f"{theirs / larger:.2f}× | grew {larger / ours:.1f}-fold"
         )
+
+
+@pytest.mark.parametrize("n", [53, 131])
+@pytest.mark.parametrize("way", ["call", "command"])
+def test_importance(race, n, way):
+    def run(estimator):
+        if way == "command":
+            return command(f"sweep --n {n} --sizes 2,3 --estimator {estimator} --trials 2")
+        return lambda: unflip.sweep(n, sizes=[2, 3], estimator=estimator, trials=2)
+
+    race(run("importance"), run("splitting"), "as many runs of splitting")
+
+
+@pytest.mark.parametrize("n", [41, 53])
+def test_rare_failure(race, n):
+    def plain():
+        return unflip.sweep(n, failures=5, trials=10**9, jobs=1)
+
+    race(lambda: unflip.rare_failure(n), plain, "plain trials until one fails", baseline_count=5)
 
 
 def test_help(race):

@@ -24,7 +24,7 @@ def interval(row: unflip.Result) -> str:
 if __name__ == "__main__":
     print("| method | n | p | epsilon | sizes | plain trials | splitting |\n" + "|---" * 7 + "|")
     for cell in CELLS:
-        (plain,) = unflip.sweep(**cell, failures=200, trials=20_000_000)
+        (plain,) = unflip.sweep(**cell, failures=100, trials=20_000_000)
         (split,) = unflip.sweep(**cell, estimator="splitting")
         setting = (
             plain.method,
