@@ -22,7 +22,8 @@ import sys, time, numpy as np, graph_tool as gt, graph_tool.draw
 from graph_tool.inference import PPBlockState, minimize_blockmodel_dl
 graph = gt.Graph(directed=False); graph.add_vertex(5000); graph.add_edge_list(np.load(sys.argv[1]))
 gt.openmp_set_num_threads(1); gt.seed_rng(1); start = time.perf_counter()
-state = minimize_blockmodel_dl(graph, state=PPBlockState)
+told = {"B_min": 2, "B_max": 2} if sys.argv[2] == "told" else {}
+state = minimize_blockmodel_dl(graph, state=PPBlockState, multilevel_mcmc_args=told)
 print(time.perf_counter() - start, *state.get_blocks().a)
 """
 
@@ -93,11 +94,14 @@ def test_likelihood_on_sparse_blocks(race, tmp_path):
     growth = race.seconds(lambda: unflip.recover(large.relation)) / ours
     race.note(f"{race.show(ours):>9} | misplaces {wrong} | ten times the n: {growth:.1f} times")
     np.save(tmp_path / "links.npy", np.transpose(sparse.triu(small.relation.to_sparse(), 1).coords))
-    done = subprocess.run([GRAPH_TOOL, "-c", PLANTED, tmp_path / "links.npy"], capture_output=True)
-    if done.returncode == 0:
-        theirs, *labels = map(float, done.stdout.split())
-        wrong = naive.misplaced(small.labels, np.array(labels, int))
-        race.note(f"graph-tool {race.show(theirs)} | misplaces {wrong} | {theirs / ours:.1f}×")
+    for way in ("untold", "told"):
+        arguments = [GRAPH_TOOL, "-c", PLANTED, tmp_path / "links.npy", way]
+        if (done := subprocess.run(arguments, capture_output=True)).returncode == 0:
+            theirs, *labels = map(float, done.stdout.split())
+            wrong = naive.misplaced(small.labels, np.array(labels, int))
+            race.note(
+                f"graph-tool {way} {race.show(theirs)} | misplaces {wrong} | {theirs / ours:.1f}×"
+            )
 
 
 def test_compared_pairs(race):

@@ -178,8 +178,9 @@ def genie_error(n, _):
 )
 def limit(k, _, name):
     """They have no peer, and are only to be quick beside the least that a sweep does."""
-    told = ([1] * k, 0.5 / k) if name == "critical_p" else (10**4, k, 0.3)
-    return lambda: getattr(unflip, name)(*told), lambda: unflip.sample(10**4, classes=k)
+    told = {"n": 10**4, "classes": k, "p": 0.3}
+    told = {"sizes": [1] * k, "epsilon": 0.5 / k} if name == "critical_p" else told
+    return lambda: getattr(unflip, name)(**told), lambda: unflip.sample(10**4, classes=k)
 
 
 @case("pandas.read_csv", 7, 101, "load_results", "summarize")

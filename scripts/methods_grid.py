@@ -106,7 +106,7 @@ def print_noise(rng: np.random.Generator, count: int) -> None:
 
 
 if __name__ == "__main__":
-    seed, count, out = [*sys.argv[1:], *["4", "100", None][len(sys.argv) - 1 :]]
+    seed, count, out = [*sys.argv[1:], *["5", "100", None][len(sys.argv) - 1 :]]
     rng = np.random.default_rng(int(seed))
     results = [judge(draw_setting(rng), out) for _ in range(int(count))]
     for name in sorted({name for met, _ in results for name in met}):

@@ -7,12 +7,16 @@ import unflip
 CELLS: list[dict[str, Any]] = [
     {"method": "bernstein", "n": 38},
     {"method": "bernstein", "n": 50},
-    {"method": "bernstein", "n": 55, "sizes": [3, 7]},
-    {"method": "bernstein", "n": 130, "epsilon": 0.1},
-    {"method": "bernstein", "n": 90, "p": 0.05},
+    {"method": "bernstein", "n": 57, "sizes": [3, 7]},
+    {"method": "bernstein", "n": 140, "epsilon": 0.1},
+    {"method": "bernstein", "n": 150, "sizes": [1, 9]},
+    {"method": "bernstein", "n": 100, "p": 0.05},
+    {"method": "bernstein", "n": 120, "p": 0.1, "sizes": [1, 1], "epsilon": 0.3},
     {"method": "thesis", "n": 70},
     {"method": "thesis", "n": 130},
     {"method": "thesis", "n": 80, "sizes": [3, 7]},
+    {"method": "thesis", "n": 150, "epsilon": 0.1},
+    {"method": "thesis", "n": 100, "p": 0.05, "sizes": [3, 7]},
 ]
 
 
@@ -24,7 +28,7 @@ def interval(row: unflip.Result) -> str:
 if __name__ == "__main__":
     print("| method | n | p | epsilon | sizes | plain trials | splitting |\n" + "|---" * 7 + "|")
     for cell in CELLS:
-        (plain,) = unflip.sweep(**cell, failures=100, trials=20_000_000)
+        (plain,) = unflip.sweep(**cell, failures=200, trials=20_000_000)
         (split,) = unflip.sweep(**cell, estimator="splitting")
         setting = (
             plain.method,

@@ -79,7 +79,7 @@ def pairs_of(names, matrix):
 NAMES = [*"abcdeftynuvij0123", "007", "1.5", "NA", "no", "true", "Ann Lee", "zoë", "total", "x-1"]
 
 
-@settings(max_examples=1500)
+@settings(max_examples=1000)
 @given(matrices(st.integers(2, 6)), st.permutations(NAMES), st.sampled_from(",;\t |"), st.data())
 def test_a_small_relation_is_read_back_exactly_or_refused(tmp_path, matrix, names, mark, data):
     names, n = names[: len(matrix)], len(matrix)

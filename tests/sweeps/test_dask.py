@@ -44,6 +44,13 @@ def test_a_cluster_gives_the_numbers_of_one_job_even_if_a_worker_dies(client):
     assert killed and numbers(rows) == expected
 
 
+def test_a_threshold_is_the_same_on_a_cluster(client):
+    search = {"n": 30, "classes": 2, "between": (0.02, 0.2), "tolerance": 0.01}
+    assert unflip.threshold(**search, scheduler=client.scheduler.address) == unflip.threshold(
+        **search
+    )
+
+
 def test_parallel_config_reaches_the_cluster(client):
     here = os.getpid()
 

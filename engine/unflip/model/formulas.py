@@ -85,11 +85,15 @@ def _parse(formula: str) -> ast.expr | None:
     return tree.body if all(map(_is_arithmetic, ast.walk(tree))) else None
 
 
+@functools.lru_cache(maxsize=1024)
+def _names(formula: str) -> frozenset[str]:
+    nodes = ast.walk(tree) if (tree := _parse(formula)) else ()
+    return frozenset(node.id for node in nodes if isinstance(node, ast.Name))
+
+
 def uses(formula: Any, variable: str) -> bool:
     """Whether this is a formula in which the variable appears."""
-    tree = _parse(formula) if isinstance(formula, str) and len(formula) <= _LONGEST else None
-    nodes = ast.walk(tree) if tree else ()
-    return any(isinstance(node, ast.Name) and node.id == variable for node in nodes)
+    return isinstance(formula, str) and len(formula) <= _LONGEST and variable in _names(formula)
 
 
 def evaluate(formula: str, n: int, t: float | None = None, name: str = "p") -> float:
