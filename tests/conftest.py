@@ -20,9 +20,25 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+COMPILE_MOST = (
+    "test_versions.py",
+    "either_storage",
+    "both_storages",
+    "any_jobs_and_storage",
+    "below_the_floats",
+    "test_scores.py",
+    "test_cuts.py",
+)
+
+
 def pytest_collection_modifyitems(items):
-    """The longest test goes first, so that the others run beside it."""
-    items.sort(key=lambda item: "bounds_checks" not in item.name)
+    """Each of two workers starts on half of the list. One gets the run with bounds checks, and the
+    other meanwhile compiles nearly all of the kernels, so that none is compiled twice."""
+    compiling = [item for item in items if any(word in item.nodeid for word in COMPILE_MOST)]
+    others = [item for item in items if item not in compiling]
+    others.sort(key=lambda item: "bounds_checks" not in item.name)
+    half = len(items) // 2
+    items[:] = others[:half] + compiling + others[half:]
 
 
 @pytest.fixture
