@@ -92,6 +92,7 @@ def test_a_small_relation_is_read_back_exactly_or_refused(tmp_path, matrix, name
         rows = [
             row[: 2 + (layout == "values")] for row in header + data.draw(st.permutations(rows))
         ]
+        assume(rows[0][:2] not in (["i", "j"], ["u", "v"]))  # those are taken as a header
     elif layout == "matrix":
         corner = data.draw(st.sampled_from(["", "name"]))
         rows = [[corner, *names], *([names[x], *cells[x]] for x in order)]
@@ -131,3 +132,12 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
     with pytest.raises(ValueError, match=r'pip install "\.\[graphs\]"'):
         unflip.read(tmp_path / "ring.gml")
+
+
+@pytest.mark.parametrize(
+    ("text", "items"), [("i,j\n1,1\n1,1\n", ["i", "j"]), ("from,to\n0,1\n1,0\n", ["0", "1"])]
+)
+def test_a_tiny_matrix_may_have_items_called_as_the_ends_of_a_link_are(tmp_path, text, items):
+    (path := tmp_path / "relation.csv").write_text(text)
+    named = unflip.read(path)
+    assert (named.items, named.relation.links) == (items, 1)

@@ -10,7 +10,7 @@ import numpy as np
 
 from unflip.arrays import Array
 from unflip.files.guesses import Cells, is_usual_header
-from unflip.files.names import is_number, is_value
+from unflip.files.names import is_number, is_value, named_ends
 from unflip.files.options import Options
 
 TEXT = -math.inf  # stands for a cell that is no value
@@ -42,6 +42,8 @@ def may_be_matrix(head: Sequence[Cells]) -> bool:
     """Whether the first rows leave it open."""
     cells = Counter(cell for row in head[len(head) // 2 :] for cell in row[1:100])
     width, listed = max(map(len, head)), len(head[0]) < 12 and is_usual_header(head[0], head[1:])
+    if len(head) == width + 1 and set(itertools.chain(*head[1:])) <= {"0", "1"}:
+        listed = listed and named_ends(head[0]) is not None  # letters such as i, j may be items
     binary = width > 3 or set(itertools.chain(*head)) <= {"0", "1"}
     return (
         not listed
