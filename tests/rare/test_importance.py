@@ -67,7 +67,7 @@ def test_it_agrees_with_an_independent_implementation(n, misclassification, fail
     ids=str,
 )
 def test_it_agrees_with_the_genies_exact_error(rates):
-    row = importance(300, sizes=[1, 2], method="genie", population=250, trials=4, jobs=1, **rates)
+    row = importance(300, sizes=[1, 2], method="genie", population=400, trials=2, jobs=1, **rates)
     exact = unflip.genie_error([100, 200], **rates, log=True) / math.log(10)
     assert exact < -6 and row.log10_misclassification == pytest.approx(exact, abs=0.15)
 

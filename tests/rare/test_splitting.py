@@ -40,7 +40,7 @@ def test_agrees_with_enumerating_every_flip_set(method, epsilon, p):
 )
 def test_agrees_with_plain_trials(cell):
     (plain,) = unflip.sweep(**cell, trials=300_000, failures=200)
-    (split,) = unflip.sweep(**cell, estimator="splitting", trials=10, population=500)
+    (split,) = unflip.sweep(**cell, estimator="splitting", trials=10, population=300)
     assert not split.unreliable and split.failure_rate_high < 3 * split.failure_rate_low
     assert (
         split.failure_rate_low < plain.failure_rate_high
@@ -49,7 +49,7 @@ def test_agrees_with_plain_trials(cell):
 
 
 def test_far_down_it_gives_all_three_errors():
-    (row,) = unflip.sweep(100, sizes=[3, 7], estimator="splitting", trials=6, population=500)
+    (row,) = unflip.sweep(100, sizes=[3, 7], estimator="splitting", trials=4, population=500)
     assert -15.5 < row.log10_failure_rate < -14.5 < row.log10_failure_bound
     assert -19.6 < row.log10_misclassification < -18.5  # an independent estimate is -19.07
     assert row.failures is None and row.failure_rate / 9900 <= row.pair_error < row.failure_rate

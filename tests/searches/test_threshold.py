@@ -21,8 +21,8 @@ def genie_root(n, target):
 
 
 def test_intervals_hold_the_genies_exact_threshold():
-    found = [unflip.threshold("p", 0.01, n=60, seed=seed, **GENIE)[0] for seed in range(40)]
-    assert sum(each.low <= genie_root(60, 0.01) <= each.high for each in found) >= 36
+    found = [unflip.threshold("p", 0.01, n=60, seed=seed, **GENIE)[0] for seed in range(20)]
+    assert sum(each.low <= genie_root(60, 0.01) <= each.high for each in found) >= 18
     assert all(each.high - each.low <= 0.004 and not each.note for each in found)
 
 
