@@ -9,5 +9,5 @@ Array = NDArray[Any]
 
 
 def column_sums(table: Array) -> Array:
-    """Ten times faster than `table.sum(axis=0)` where rows are short."""
+    """Faster than `table.sum(axis=0)` where rows are short."""
     return np.ones(len(table)) @ table

@@ -56,8 +56,9 @@ def _draw_limits(ax: Any, rows: list[Threshold], x: str, key: dict[str, Any]) ->
 
 def _draw_critical_p(ax: Any, row: Threshold, colour: str, key: dict[str, Any]) -> None:
     setting = _setting(row, p=0.1) if (row.method, row.solve) == ("bernstein", "p") else None
-    fixed = setting and len(setting.shares) > 1
-    if setting and fixed and (critical := critical_p(setting.shares, row.epsilon)) < _NO_LIMIT:
+    if not setting or len(setting.shares) < 2:
+        return
+    if (critical := critical_p(setting.shares, row.epsilon)) < _NO_LIMIT:
         key["bernstein's limit as n grows"] = ax.axhline(critical, color=colour, ls="-.", lw=1.1)
 
 

@@ -76,13 +76,11 @@ class _Drawing:
         if any(row.failures for row in rows):  # a wrong row need misplace no item
             self.key["unseen"] = "no error in this many trials"
         clean = [row for row in rows if not row.unreliable]
-        for kind, label, some in (
-            ("unreliable", "unreliable", [row for row in rows if row.unreliable]),
-            ("unseen", "no failure in this many trials", clean),
-        ):
-            style = {"transform": under, "clip_on": False}
-            self.mark(kind, label, [*map(curve.place, some)], np.zeros(len(some)), colour, **style)
-        places = [*map(curve.place, clean)]
+        doubted = [curve.place(row) for row in rows if row.unreliable]
+        places, style = [*map(curve.place, clean)], {"transform": under, "clip_on": False}
+        self.mark("unreliable", "unreliable", doubted, np.zeros(len(doubted)), colour, **style)
+        label = "no failure in this many trials"
+        self.mark("unseen", label, places, np.zeros(len(places)), colour, **style)
         points = np.column_stack([places, np.ones(len(clean))])
         shares = (self.ax.transScale + self.ax.transLimits).transform(points)[:, 0]
         for row, x, across in zip(clean, places, shares, strict=True):

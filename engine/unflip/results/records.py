@@ -17,13 +17,12 @@ import numpy as np
 from unflip.analysis.measures import FAILURE_RATE, FIGURES, MEASURES, measures_for
 from unflip.model.settings import Formulas, Setting
 from unflip.results.cells import Cell
-from unflip.results.rows import setting_columns
+from unflip.results.rows import SETTING_COLUMNS, setting_columns
 from unflip.results.texts import Texts, csv_line
 from unflip.saving import replacing
 from unflip.trials.totals import Outcome, Totals
 
-_SETTING_COLUMNS = ("n", "p", "epsilon", "sizes", "seed", "p_in", "p_out", "seen", "t", "classes")
-CELL_COLUMNS = ("method", *_SETTING_COLUMNS, "method_version", "stream")
+CELL_COLUMNS = ("method", *SETTING_COLUMNS, "method_version", "stream")
 _HEADER = csv_line([*CELL_COLUMNS, "trial", *FIGURES]).encode()
 _PIECE = 1 << 20
 
@@ -42,7 +41,7 @@ def _key(cell: Cell) -> Key:
 def _format_trials(cell: Cell, outcome: Outcome) -> Iterator[bytes]:
     """In pieces. Most trials share their figures with others, so each value is formatted once."""
     method, setting, *versions = _key(cell)
-    values = map(setting_columns(setting).get, _SETTING_COLUMNS)
+    values = map(setting_columns(setting).get, SETTING_COLUMNS)
     start = csv_line([method, *values, *versions])[:-1]
     columns = []  # of texts: for an exact trial, then for each failed one
     for name in FIGURES:

@@ -18,9 +18,12 @@ ENDS = ("", "_low", "_high")
 COUNTED = {name: measure.counted for name, measure in MEASURES.items() if measure.counted}
 _Number = float | None
 
+_BASIC_SETTING = {"n": int, "p": _Number, "epsilon": float, "sizes": str, "seed": int}
+_WIDER_SETTING = {"p_in": float, "p_out": float, "seen": float, "t": _Number, "classes": int | None}
+SETTING_COLUMNS = (*_BASIC_SETTING, *_WIDER_SETTING)
 COLUMNS: dict[str, Any] = {
     "method": str,
-    **{"n": int, "p": _Number, "epsilon": float, "sizes": str, "seed": int},
+    **_BASIC_SETTING,
     **{"estimator": str, "trials": int, "failures": int | None},
     **{name + end: _Number for name in ERRORS for end in ENDS},
     **{"log10_failure_bound": _Number, "unreliable": str},
@@ -29,7 +32,7 @@ COLUMNS: dict[str, Any] = {
     **{f"{name}_{part}": int for name in COUNTED.values() for part in Moments._fields},
     **{name: kind | None for name, kind in SETTINGS.items()},  # type: ignore[operator]
     **{"run_rates": tuple[float, ...], "run_fault": str, "stream": int},
-    **{"p_in": float, "p_out": float, "seen": float, "t": _Number, "classes": int | None},
+    **_WIDER_SETTING,
     **{f"{name}_formula": str for name in Formulas._fields},
     **{name + end: _Number for name in SCORES for end in ENDS},
     **{f"log10_{name}{end}": _Number for name in ERRORS for end in ENDS},

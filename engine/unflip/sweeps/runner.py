@@ -132,6 +132,8 @@ class Runner:
 
     def went_wrong(self, task: Task) -> bool:
         """Whether the method did, in this task's cell."""
+        if not self._failed:
+            return False
         cell = task._replace(setting=self.store.adopt(task.setting)).cell
         return any(each.cell == cell for each in self._failed)
 
