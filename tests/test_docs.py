@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 CALLS = [name for name in unflip.__all__ if name.islower()]
 LONG_RUNS = ("experiments.md", "comparison.md")
-# Later options win, so these make the long runs short.
+# These make the long runs short.
 SHORTER = {"sweep": "--trials 1 --n 60,64", "threshold": "--n 60,80 --tolerance 0.02"}
 
 
@@ -31,6 +31,8 @@ def test_examples_run(page, cli):
         program, *arguments = shlex.split(line, comments=True)
         if program in ("unflip", "scripts/run"):
             if page.name in LONG_RUNS or program == "scripts/run":  # check-wheel runs that whole
+                if "--n" in arguments and arguments[0] in SHORTER:
+                    del arguments[arguments.index("--n") : arguments.index("--n") + 2]
                 arguments += SHORTER.get(arguments[0], "").split()
                 arguments += ["--estimator", "plain"] * (arguments[0] == "sweep")
             status, _, messages = cli(arguments)

@@ -8,6 +8,7 @@ import numpy as np
 from unflip.arrays import Array
 from unflip.checks import one_of, whole_number
 from unflip.methods.cuts import cut_table, plain_rule
+from unflip.model.settings import Model
 from unflip.recovery import recover, scores
 from unflip.relations.sampling import Instance, sample
 
@@ -166,6 +167,11 @@ def explain(
     if whole_number("n", n.n if isinstance(n, Instance) else n, 1) > MAX_N:
         raise ValueError(f"explain is for small instances, up to n = {MAX_N}")
     if isinstance(n, Instance):
+        if unknown := drawing.keys() - {*Model.__annotations__, "trial", "population", "mixing"}:
+            raise TypeError(f"there is no parameter called {min(unknown)!r}")
+        given = {"p": p, "epsilon": epsilon, "estimator": estimator != "plain" or None, **drawing}
+        if unused := [name for name, value in given.items() if value is not None]:
+            raise ValueError(f"{unused[0]} says how to draw an instance, and one is given already")
         instance = n
     elif estimator == "splitting":
         from unflip.rare_failures import rare_failure

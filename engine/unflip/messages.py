@@ -14,6 +14,7 @@ def discard(stream: TextIO) -> None:
 
 def say(message: str) -> None:
     try:
-        print(message, file=sys.stderr, flush=True)
+        if sys.stderr:  # `print` would take None for standard output
+            print(message, file=sys.stderr, flush=True)
     except OSError:
         discard(sys.stderr)

@@ -1,6 +1,8 @@
 """The threads that share one trial's rows, and the slices that let work be called off."""
 
+import os
 import threading
+import time
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from typing import Any
@@ -33,6 +35,14 @@ class Team:
 
     threads: int = 1
     stop: threading.Event = field(default_factory=threading.Event)
+    whole_process: bool = False  # whether all that the process does is this work
+    _helped: dict[int, float] = field(default_factory=dict)  # the time of each other thread
+
+    def clock(self) -> float:
+        """Processor time. A user's method may start threads and programs, which count too."""
+        if self.whole_process:
+            return time.process_time() + sum(os.times()[2:4])
+        return time.thread_time() + sum(self._helped.values())
 
     @classmethod
     def for_work(cls, seconds: float, jobs: Any = None) -> "Team":
@@ -69,6 +79,7 @@ class Team:
 
         def take_spans(worker: int) -> None:
             with busy[worker]:
+                start = time.thread_time()
                 try:
                     while True:
                         with lock:
@@ -79,6 +90,9 @@ class Team:
                 finally:  # after an error, the other threads take no more either
                     with lock:
                         spans.close()
+                    if worker:
+                        spent = time.thread_time() - start
+                        self._helped[worker] = self._helped.get(worker, 0) + spent
 
         if self.threads == 1 or count <= unit:
             return take_spans(0)

@@ -176,3 +176,11 @@ def test_trials_in_one_kernel_are_those_of_the_whole_method(monkeypatch):
 )
 def test_there_is_no_confidence_where_little_is_known(model):
     assert unflip.recover(unflip.sample(1000, classes=2, **model)).confidence.mean() < 0.1
+
+
+def test_messages_that_will_not_fit_are_refused_before_any_search(monkeypatch):
+    instance = unflip.sample(20_000, classes=200, p_in=0.05, p_out=1e-5)
+    monkeypatch.setattr("unflip.memory.available_bytes", lambda: 1 << 27)
+    monkeypatch.setattr("unflip.methods.belief._climb", None)
+    with pytest.raises(ValueError, match="passing messages for 200 classes of 20,000 items needs"):
+        unflip.recover(instance, "belief")

@@ -92,3 +92,14 @@ def test_a_worker_that_dies_is_reported():
 
 def test_spectral_takes_a_relation_in_which_all_is_linked():
     assert unflip.recover(np.ones((5, 5)), "spectral", classes=2).flips == 0
+
+
+@pytest.mark.parametrize("method", ["spectral", "bethe"])
+def test_repeated_eigenvalues_are_all_found(method):
+    assert unflip.sweep(200, 0.001, classes=20, method=method, trials=60, jobs=1)[0].failures == 0
+
+
+@pytest.mark.parametrize("method", ["spectral", "bethe"])
+def test_a_seed_gives_the_same_digits_each_time(method):
+    cell = {"n": 30, "classes": 10, "p_in": "2/n", "p_out": "0.1/n", "trials": 60, "jobs": 1}
+    assert len({unflip.sweep(**cell, method=method)[0].pair_error for _ in range(3)}) == 1

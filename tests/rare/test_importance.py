@@ -8,6 +8,7 @@ import naive
 import unflip
 from helpers import numbers
 from unflip.estimators.importance import Importance
+from unflip.estimators.runs import make_run
 
 
 def importance(*arguments, **options):
@@ -98,3 +99,22 @@ def test_auto_goes_on_for_the_others_when_a_method_goes_wrong():
     with pytest.raises(unflip.MethodError) as caught:
         unflip.sweep(60, method=methods, estimator="auto", trials=50, population=200, jobs=1)
     assert [row.estimator for row in caught.value.rows] == ["importance"]
+
+
+def test_classes_of_one_item_get_no_false_estimate():
+    cell = {"n": 100, "p": 1e-6, "sizes": [1, 1, 1, 97], "method": "genie"}
+    with pytest.raises(ValueError, match="at least two items"):
+        unflip.sweep(**cell, estimator="importance")
+    (row,) = unflip.sweep(**cell, estimator="auto", trials=100)
+    assert row.estimator == "plain" and row.failure_rate_high > 3e-12
+
+
+def test_auto_marks_an_estimate_that_its_plain_trials_contradict(monkeypatch, tmp_path, capsys):
+    def far_too_low(self, method, work, number, team):
+        return make_run([1e-30 * (1 + number / 100)] * 3), ""
+
+    monkeypatch.setattr(Importance, "run_once", far_too_low)
+    (row,) = unflip.sweep(40, estimator="auto", trials=2000, jobs=1, out=tmp_path / "r.csv")
+    assert row.estimator == "plain" and row.failures > 0
+    assert "contradict" in unflip.load_results(tmp_path / "r.csv")[1].unreliable
+    assert "contradict" in capsys.readouterr().err

@@ -83,3 +83,56 @@ def test_false_alarms_and_the_differences_coverage(unequal):
         alarms += sign_test(sum(gaps < 0), sum(gaps > 0)) < 0.05
         misses += not low <= 0 <= high
     assert alarms < 0.06 * 1500 and misses < 0.06 * 1500
+
+
+def test_large_differences_that_are_rare_are_covered():
+    rng, misses = np.random.default_rng(0), 0
+    for _ in range(1000):
+        gaps = np.where(rng.random(40) < 0.02, 0.5, rng.choice([-1e-3, 0, 1e-3], 40))
+        low, high = difference_interval(gaps)
+        misses += not low <= 0.01 <= high
+    assert misses < 50
+
+
+def test_small_differences_leave_as_much_room_as_ties():
+    ties = difference_interval(np.zeros(40))
+    small = difference_interval(np.repeat([-1e-3, 1e-3, 0], [8, 6, 26]))
+    assert small == pytest.approx(ties, abs=1e-3)
+
+
+def test_compare_pairs_each_setting_with_its_own_baseline(records):
+    grid = {"n": 30, "p": [0.05, 0.3], "method": ["pivot", "genie"], "trials": 50}
+    means = {
+        (row.method, row.p): row.misclassification for row in unflip.sweep(**grid, records=records)
+    }
+    compared = unflip.compare(records)
+    assert [row.p for row in compared] == grid["p"]
+    for row in compared:
+        assert row.baseline_mean == pytest.approx(means["pivot", row.p])
+        assert row.method_mean == pytest.approx(means["genie", row.p])
+
+
+def test_long_batches_number_every_trial(records):
+    (row,) = unflip.sweep(10, 0.01, classes=2, trials=100_000, records=records, jobs=1)
+    frame = pandas.read_csv(records)
+    assert frame.trial.tolist() == list(range(100_000))
+    assert tuple(frame.trial[frame.failure_rate == 1][:10]) == row.failed_trials
+
+
+@pytest.mark.parametrize("out", [None, "other.csv"])
+@pytest.mark.parametrize("stopping", [{"failures": 3}, {"trials": 10}, {"precision": 0.5}])
+def test_a_shorter_sweep_drops_no_records(records, out, stopping):
+    cell = {"n": 30, "p": 0.15, "classes": 2, "method": ["bernstein", "genie"], "records": records}
+    unflip.sweep(**cell, trials=3000, out=records.with_name("first.csv"))
+    before = records.read_text().splitlines()
+    unflip.sweep(**cell, **stopping, out=out and records.with_name(out))
+    after = records.read_text().splitlines()
+    assert set(before) <= set(after) and len(set(after)) == len(after)
+
+
+def test_records_that_a_rerun_contradicts_are_kept(records):
+    unflip.sweep(20, trials=50, records=records)
+    records.write_text(edited := records.read_text().replace(",1,", ",0,", 9))
+    with pytest.raises(ValueError, match="has other figures"):
+        unflip.sweep(20, trials=60, records=records)
+    assert records.read_text() == edited

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from scipy.optimize import brentq
 
 import unflip
-from unflip.searches.rates import _Search
+from unflip.searches.rates import _Search, fit_root
 from unflip.searches.readings import Reading
 from unflip.searches.sizes import search_size
 
@@ -60,7 +60,7 @@ def test_the_size_is_past_the_last_tooth():
         excess = (50.5 - n) / 10 + 0.9 * (n % 10 == 7)
         return Reading(n, excess, excess - 0.01, excess + 0.01)
 
-    steps, readings = search_size(10, 1000, lambda n: 0.5), None
+    steps, readings = search_size(10, 1000, 1000, lambda n: 0.5), None
     with pytest.raises(StopIteration) as end:
         while True:
             readings = [reading(probe.place) for probe in steps.send(readings)[0]]
@@ -105,3 +105,22 @@ def test_a_method_that_goes_wrong_ends_only_its_own_search(cli):
     assert [good] == unflip.threshold(n=40, classes=2) and bad.value is None
     status, out, _ = cli("threshold --n 40 --classes 2 --method bernstein,builtins:id")
     assert status == 2 and repr(good.value) in out and "the method went wrong" in out
+
+
+def test_a_size_is_claimed_only_as_far_as_it_was_tried():
+    (found,) = unflip.threshold("n", p=0.0005, classes=2, method="pivot")
+    assert found.value is None and "missed at n = " in found.note and "though" in found.note
+    (found,) = unflip.threshold("n", p=0.05, classes=2, between=(10, 900))
+    assert found.value < 100 and found.tried_to == 900
+
+
+def test_fiellers_interval_holds_the_root_of_a_noisy_line():
+    rng, places, held = np.random.default_rng(0), np.linspace(0.2, 0.4, 6), 0
+    for _ in range(2000):
+        excess = 10 * (places - 0.3) + rng.normal(0, 0.2, 6)
+        readings = [
+            Reading(x, y, y - 0.392, y + 0.392) for x, y in zip(places, excess, strict=True)
+        ]
+        _, low, high = fit_root(readings)
+        held += low <= 0.3 <= high
+    assert 0.935 < held / 2000 < 0.965

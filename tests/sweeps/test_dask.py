@@ -4,6 +4,8 @@ import socket
 import threading
 from functools import partial
 
+import cloudpickle
+import dask
 import joblib
 import pytest
 from distributed import Client, LocalCluster
@@ -99,3 +101,39 @@ def test_a_worker_without_unflip_and_then_none_at_all(monkeypatch):
         threading.Timer(1, cluster.scale, [0]).start()
         with pytest.raises(unflip.MethodError, match="lost its last worker"):
             unflip.sweep(20, trials=10**12, scheduler=cluster.scheduler_address)
+
+
+def test_a_crash_in_one_cell_costs_no_other_cell():
+    def crashes_at_20(relation):
+        return os._exit(1) if relation.n == 20 else relation.to_dense()[0]
+
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        LocalCluster(n_workers=1, **LOOPBACK) as cluster,
+        pytest.raises(unflip.MethodError, match="n = 20") as caught,
+    ):
+        unflip.sweep(
+            [20, 21, 22], method=crashes_at_20, trials=5, scheduler=cluster.scheduler_address
+        )
+    assert [(row.n, row.trials) for row in caught.value.rows] == [(21, 5), (22, 5)]
+
+
+def test_another_python_is_named_only_where_it_matters(client, monkeypatch):
+    monkeypatch.setattr("unflip.sweeps.runner.Batch", partial(Batch, python=(3, 0)))
+    assert unflip.sweep(20, trials=5, scheduler=client.scheduler.address)
+    with pytest.raises(unflip.MethodError, match=r"cannot take part.*has Python .*not 3\.0"):
+        unflip.sweep(20, method=lambda relation: [0] * 20, scheduler=client.scheduler.address)
+
+
+def test_no_bytecode_of_ours_is_sent(client, monkeypatch):
+    sent, submit = [], Client.submit
+
+    def spy(self, *parts, **options):
+        sent.append(cloudpickle.dumps(parts))
+        return submit(self, *parts, **options)
+
+    monkeypatch.setattr(Client, "submit", spy)
+    unflip.sweep(
+        20, method=["bernstein", "likelihood"], trials=5, scheduler=client.scheduler.address
+    )
+    assert sent and not any(b"cloudpickle" in each for each in sent)

@@ -83,7 +83,7 @@ def test_a_time_limit_gives_every_cell_a_result_that_a_plain_run_repeats():
 def open_track(setting, methods, stopping):
     tasks = [Task(method, setting, Plain(), stopping) for method in find_methods(methods)]
     store = Store()
-    store.open_cells({task.cell: stopping.trials for task in tasks})
+    store.open_cells(task.cell for task in tasks)
     return OpenTrack(*plan_tracks(tasks, "auto"), store)
 
 

@@ -36,10 +36,10 @@ def beta_quantile(a: Any, b: Any, level: float) -> Any:
     return x
 
 
-def binomial_interval(failures: Any, trials: Any) -> tuple[Any, Any]:
+def binomial_interval(failures: Any, trials: Any, tail: float = TAIL) -> tuple[Any, Any]:
     """The exact (Clopper-Pearson) interval, for numbers or arrays."""
-    low = beta_quantile(np.maximum(failures, 1), trials - failures + 1, TAIL)
-    high = beta_quantile(failures + 1, np.maximum(trials - failures, 1), 1 - TAIL)
+    low = beta_quantile(np.maximum(failures, 1), trials - failures + 1, tail)
+    high = beta_quantile(failures + 1, np.maximum(trials - failures, 1), 1 - tail)
     return low * (failures > 0), np.where(failures < trials, high, 1.0)
 
 
@@ -95,13 +95,12 @@ def is_within(value: Any, low: Any, high: Any, share: float) -> Any:
     return np.maximum(value - low, high - value) <= share * value
 
 
-def difference_interval(differences: Array) -> tuple[float, float]:
-    """For the mean of paired differences, by `mean_interval`'s construction on -top .. top."""
-    count, unequal = differences.size, int(np.count_nonzero(differences))
-    largest = float(abs(differences).max())
-    top = max(
-        largest, min(1.0, max(largest * (1 + 1 / math.sqrt(unequal or 1)), (1 + unequal) ** -2))
-    )
+def difference_interval(differences: Array, top: float = 1.0) -> tuple[float, float]:
+    """For the mean of paired differences, by `mean_interval`'s construction on -top .. top.
+
+    The unseen trial is the largest possible: small differences do not rule out a large one.
+    """
+    count = differences.size
     ends = []
     for unseen, level in ((-top, TAIL), (top, 1 - TAIL)):
         shifted = np.append(differences, unseen) + top

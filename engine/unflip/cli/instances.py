@@ -86,6 +86,8 @@ def explain(
     model |= {"n": 25 if model["n"] is None else model["n"], "trial": trial}
     if estimator.lower() == "splitting":
         model |= {"population": population, "mixing": mixing}
+    elif population is not None or mixing is not None:
+        raise ValueError("--population and --mixing need --estimator splitting")
     explanation = unflip.explain(
         **model, method=method, item=item, estimator=estimator, matrices=matrices
     )

@@ -17,17 +17,25 @@ _OPTIONS = {  # each one's help, and the word that stands for its value
     "t": ("A free parameter, for use in the formulas.", "T"),
     "epsilon": ("The smallest class's share. Default: 0.3, or that of the fixed sizes.", "SHARE"),
     "classes": ("This many equal classes: a number, or a formula such as sqrt(n).", "K"),
+    "sizes": ("Fixed class proportions, such as 3:7.", "SHARES"),
 }
 _FORMULAS = ("p", "p_in", "p_out", "seen", "classes")
 
 
-def _parse(name: str, text: str | None, lists: bool) -> Any:
+def _parse(name: str, texts: list[str] | None, lists: bool) -> Any:
+    """An option that is given several times has the values of all."""
     flag = name.replace("_", "-")
-    if text is None:
+    if not texts:
         return None
-    if not lists:
-        return text if name in _FORMULAS else values.number(flag, text)
-    return values.listing(flag, text, formulas=name in _FORMULAS, whole=name in ("n", "classes"))
+    if name == "sizes":
+        found = values.sizes(texts)
+    elif lists:
+        found = values.listing(flag, ",".join(texts), name in _FORMULAS, name in ("n", "classes"))
+    else:
+        found = [text if name in _FORMULAS else values.number(flag, text) for text in texts]
+    if not lists and len(found) > 1:
+        raise ValueError(f"--{flag} takes one value here, as this command draws one instance")
+    return found if lists else found[0]
 
 
 def takes_model(lists: bool) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -38,18 +46,18 @@ def takes_model(lists: bool) -> Callable[[Callable[..., None]], Callable[..., No
     options = {
         name: option(text, "LIST" if lists else word, panel, f"--{name.replace('_', '-')}")
         for name, (text, word) in _OPTIONS.items()
-    } | {"sizes": option("Fixed class proportions, such as 3,7.", "LIST", panel)}
+    }
     kind = inspect.Parameter.KEYWORD_ONLY
     added = [
-        inspect.Parameter(name, kind, default=None, annotation=Annotated[str | None, each])
+        inspect.Parameter(name, kind, default=None, annotation=Annotated[list[str] | None, each])
         for name, each in options.items()
     ] + [inspect.Parameter("seed", kind, default=0, annotation=values.Seed)]
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command, assigned=("__name__", "__doc__"))
-        def wrapper(sizes: str | None, seed: int, **given: Any) -> None:
+        def wrapper(seed: int, **given: Any) -> None:
             model = {name: _parse(name, given.pop(name), lists) for name in _OPTIONS}
-            command(model | {"sizes": values.sizes(sizes), "seed": seed}, **given)
+            command(model | {"seed": seed}, **given)
 
         _, *own = inspect.signature(command).parameters.values()
         parameters = added + [each.replace(kind=kind) for each in own]

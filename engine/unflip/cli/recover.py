@@ -59,7 +59,10 @@ def _summary(found: "Recovery", classes: int | None) -> Iterator[str]:
     elif found.evidence > 0:
         yield f"The classes are not certain: the log odds are only {found.evidence:.1f}."
     else:
-        yield "The data show no class structure: one rate of links explains them as well."
+        yield (
+            "The data show no class structure in which links are denser inside classes than "
+            "across. No other kind was sought."
+        )
 
 
 def recover(

@@ -40,12 +40,13 @@ def report(rows: Sequence["Result"], out: Path | None, error: str) -> None:
         show(results_table(rows, sys.stdout, error))
 
 
-def _could_be_measured(row: "Result") -> bool:
+def _could_be_measured(row: "Result", quick: bool) -> bool:
     from unflip.methods.table import METHODS
     from unflip.sweeps.auto import rare_estimator
 
     method = METHODS.get(row.method) if row.failures == 0 else None
-    return bool(method and rare_estimator(method, row._cell.setting))
+    rare = method and rare_estimator(method, row._cell.setting)
+    return bool(rare and (row.n <= rare.quick_n or not quick))
 
 
 @takes_model(lists=True)
@@ -101,11 +102,11 @@ def sweep(
     if plot is not None:
         figure_path(plot)
     estimator = estimator or ("plain" if model["n"] or method else "auto")
-    method = method or ("bernstein" if model["n"] else "bernstein,thesis")
-    with reporting_faults(partial(report, out=out, error=error)), running_methods(method):
+    names = ",".join(method or ["bernstein" if model["n"] else "bernstein,thesis"])
+    with reporting_faults(partial(report, out=out, error=error)), running_methods(names):
         rows = unflip.sweep(
             **model,
-            method=values.items(method),
+            method=values.items(names),
             trials=values.number("trials", trials),
             failures=values.number("failures", failures),
             precision=precision,
@@ -123,8 +124,12 @@ def sweep(
     try:
         report(rows, out, error)
         say("\n".join(unflip.summarize(rows)))
-        if estimator.strip().lower() != "auto" and any(map(_could_be_measured, rows)):
-            say("Where no trial failed, --estimator auto can measure the errors.")
+        sizes = [row.n for row in rows if _could_be_measured(row, quick=not model["n"])]
+        if sizes and estimator.strip().lower() != "auto":
+            say(
+                "Where no trial failed, --estimator auto can measure the errors, "
+                f"up to n = {max(sizes):,}."
+            )
     finally:  # the figure is worth having even if the table could not be written
         if plot is not None:
             unflip.plot(rows, error=error, out=plot)

@@ -51,11 +51,11 @@ def threshold(
         figure_path(plot)
     ends = None if between is None else [values.number("between", x) for x in values.items(between)]
     report = partial(report_records, table=thresholds_table, out=out if is_stream(out) else None)
-    with reporting_faults(report), running_methods(method := method or "bernstein"):
+    with reporting_faults(report), running_methods(names := ",".join(method or ["bernstein"])):
         found = unflip.threshold(
             *(solve, target, error),
             **model,
-            method=values.items(method),
+            method=values.items(names),
             between=ends,
             tolerance=tolerance,
             time=values.duration(time),

@@ -24,7 +24,7 @@ Trial = Annotated[int, option("Which trial of the sweep with this seed. Default:
 Jobs = Annotated[int | None, option("Cores to use. Default: all.", "J")]
 Storage = Annotated[str, option("auto (the default), dense or sparse.", "KIND")]
 Methods = Annotated[
-    str | None,
+    list[str] | None,
     option(
         "bernstein (the default), thesis, likelihood, belief, editing, genie, pivot, leiden, "
         "leiden-modularity, louvain, modularity, spectral, bethe, or package.module:function.",
@@ -78,8 +78,17 @@ def number(name: str, text: str | None) -> Any:
         raise ValueError(f"--{name} takes numbers, and {text!r} is not one") from None
 
 
-def sizes(text: str | None) -> Any:
-    return text and [number("sizes", part) for part in items(text.replace(":", ","))]
+def sizes(texts: list[str]) -> list[list[Any]]:
+    """The proportions of each setting: 3,7 is one, and 1:1,1:3 is two."""
+    settings = []
+    for text in texts:
+        parts = items(text) if ":" in text else [":".join(items(text))]
+        if ":" in text and not all(":" in part for part in parts):
+            raise ValueError(
+                f"--sizes takes 3,7 for one setting or 1:1,1:3 for several, not {text}"
+            )
+        settings += [[number("sizes", size) for size in part.split(":")] for part in parts]
+    return settings
 
 
 def _steps(name: str, part: str) -> list[float]:

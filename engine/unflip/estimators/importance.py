@@ -22,6 +22,11 @@ MAX_N = 10**5
 MAX_CLASSES = 1000
 _ASTRAY = 30  # a run that is this many times under the mean has missed what the others found
 _TRIALS_A_RUN = 30_000  # its cost, very roughly, in plain trials
+_LONE = "a class of one item fails together with others, which the stars do not cover"
+
+
+def _has_lone_item(setting: Setting) -> bool:
+    return int(setting.fixed_sizes.min() if setting.shares else setting.min_class_size) < 2
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,8 @@ class Importance(ByRuns):
             raise ValueError(
                 f"importance needs from 2 to {MAX_CLASSES} classes, not {setting.max_classes:,}"
             )
+        if _has_lone_item(setting):
+            raise ValueError(f"importance needs classes of at least two items: {_LONE}")
         if setting.n > MAX_N:
             raise ValueError(f"importance is limited to n = {MAX_N:,}, and n = {setting.n:,}")
         require_memory(
@@ -96,9 +103,10 @@ class Importance(ByRuns):
 
     def estimate(self, method: str, setting: Setting, totals: Totals) -> Summary:
         means = {error: self._mean(totals, error) for error in ERRORS}
+        doubts = [_LONE * _has_lone_item(setting), *(doubt for _, doubt in means.values())]
         sound = method in METHODS and METHODS[method].rare == self.name
         return Summary(
             {error: estimate for error, (estimate, _) in means.items()},
-            next((doubt for _, doubt in means.values() if doubt), ""),
+            next(filter(None, doubts), ""),
             "" if sound else "may miss a failure of the whole instance",
         )

@@ -1,7 +1,6 @@
 """Plain trials: draw instances from the model, and average."""
 
 import math
-import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,6 +48,13 @@ def _mean_estimate(measure: Measure, n: int, totals: Totals, failing: float) -> 
     return Estimate(measure.shown(mean), *sorted(map(measure.shown, ends)))
 
 
+def quick_trials(setting: Setting, methods: tuple[Method, ...]) -> float:
+    """How many trials take a few seconds, by a count that is the same on every machine."""
+    n, slowness = setting.n, max(method.slowness for method in methods)
+    rows = min(n * n * (1 + n / 3000) / 80, n * (1 + (n * setting.flip_share) ** 2 / 6))
+    return 5e7 / slowness / (rows + (300 if slowness > 1 else 0))
+
+
 def _is_precise(failures: Any, trials: Any, precision: float) -> Any:
     return is_within(failures / trials, *binomial_interval(failures, trials), precision)
 
@@ -65,9 +71,7 @@ class Plain(Estimator):
 
     def usual_trials(self, setting: Setting, methods: tuple[Method, ...]) -> int:
         """A round number that takes a few seconds."""
-        n, slowness = setting.n, max(method.slowness for method in methods)
-        rows = min(n * n * (1 + n / 3000) / 80, n * (1 + (n * setting.flip_share) ** 2 / 6))
-        trials = min(max(5e7 / slowness / (rows + (300 if slowness > 1 else 0)), 10), 100_000)
+        trials = min(max(quick_trials(setting, methods), 10), 100_000)
         power = 10 ** int(math.log10(trials))
         return power * max(step for step in (1, 2, 5) if step * power <= trials)
 
@@ -91,12 +95,12 @@ class Plain(Estimator):
 
     def run(self, work: Work, team: Team) -> list[Outcome]:
         setting, methods, storage, first, count = work
-        start, space = time.perf_counter(), kept_workspace(setting, storage, team.threads)
+        start, space = team.clock(), kept_workspace(setting, storage, team.threads)
         if not all(method.cuts for method in methods):
             return run_each(space, methods, first, count, team)
         rules = space.rules([method.name for method in methods])
         failed = space.run_rules(rules, first, count, team)
-        seconds = (time.perf_counter() - start) / len(methods)  # they share sampling and scores
+        seconds = (team.clock() - start) / len(methods)  # they share sampling and scores
         return [Outcome.measured(setting, first, count, each, seconds) for each in failed]
 
     def estimate(self, method: str, setting: Setting, totals: Totals) -> Summary:

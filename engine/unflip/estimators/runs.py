@@ -1,7 +1,6 @@
 """Estimators whose trials are independent runs, each of which estimates every error."""
 
 import math
-import time
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -53,7 +52,7 @@ class ByRuns(Estimator):
         assert work.trials == 1
         outcomes = []
         for method in work.methods:
-            start = time.perf_counter()
+            start = team.clock()
             try:
                 run, fault = self.run_once(method, work, work.first, team)
             except Stopped:
@@ -61,7 +60,7 @@ class ByRuns(Estimator):
             except (Exception, SystemExit) as error:
                 outcomes.append(Outcome(work.first, error=describe_error(error)))
             else:
-                seconds = time.perf_counter() - start
+                seconds = team.clock() - start
                 outcomes.append(Outcome(work.first, 1, seconds, runs=(run,), fault=fault))
         return outcomes
 

@@ -59,8 +59,10 @@ def told_classes(
     climber = Climber(search, p)
     passing, run, clear = Passing(search, climber.totals), None, False
     # With so few links, most pairs inside k classes have none, and no climb would end sharp.
-    if classes <= FEW_CLASSES and 2 * classes * search.links < search.seen:
-        run, clear = _from_spectrum(passing, classes)
+    if classes <= MAX_TOLD_CLASSES and 2 * classes * search.links < search.seen:
+        passing.require_memory(classes)
+        if classes <= FEW_CLASSES:
+            run, clear = _from_spectrum(passing, classes)
     if not clear:
         _climb(climber, classes)
         if climber.best.sharp and np.unique(climber.best.labels).size == classes:
@@ -68,6 +70,7 @@ def told_classes(
         if classes > MAX_TOLD_CLASSES:
             return _keep_largest(climber, classes)
     if run is None:
+        passing.require_memory(classes)
         run, clear = _from_spectrum(passing, classes)
     if not clear:
         if run.evidence > 0 and classes > 2:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from unflip.arrays import Array, column_sums
+from unflip.memory import require_memory
 from unflip.methods.item_messages import ItemMessages, softness
 from unflip.methods.link_messages import Graph, LinkMessages, list_pairs
 from unflip.methods.moves import Weights
@@ -29,6 +30,7 @@ _STEADYING = 60  # items that each class is taken to have, beside its own
 _MOST_SWEEPS = 120
 _SETTLED = 3e-4  # the mean change of an item's marginals in a sweep
 _DOUBT = 0.2  # in the labels that a run starts from
+_TABLES = 8  # of items by classes, which the spectrum and a run hold at once
 
 
 class Beliefs(NamedTuple):
@@ -84,6 +86,12 @@ class Passing:
     @cached_property
     def products(self) -> list[Product]:
         return [Product(layer) for layer in self.search.relation._layers]
+
+    def require_memory(self, classes: int) -> None:
+        """Refuse, before any is taken, a number of classes whose messages will not fit."""
+        n, entries = self.search.n, 2 * (self.search.links + self.search.gaps) * self.on_links
+        need = classes * (8 * _TABLES * n + 4 * entries)
+        require_memory(need, f"passing messages for {classes} classes of {n:,} items")
 
     def _passer(self, marginals: Array, weights: Weights) -> LinkMessages | ItemMessages:
         n, classes = marginals.shape

@@ -90,6 +90,11 @@ class OwnMethod:
                 return
         self._packed = cloudpickle.dumps(self._function)
 
+    @property
+    def travels_as_bytecode(self) -> bool:
+        """Whether it is sent whole, and not by its name. Only the same Python can load that."""
+        return b"cloudpickle" in self.__getstate__()["_packed"]
+
     def __getstate__(self) -> dict[str, Any]:
         packed = self._packed or cloudpickle.dumps(self._function)
         return vars(self) | {"_function": None, "_packed": packed}

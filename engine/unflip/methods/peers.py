@@ -68,10 +68,36 @@ def _thread_pools() -> Any:
     return ThreadpoolController()
 
 
-def _embed_and_cluster(
-    embed: Callable[[Array], Array], n: int, classes: int, seed: object
-) -> Array:
-    """k-means on the points that `embed` finds from a random vector."""
+def _leading(
+    times: Callable[[Array], Array], n: int, count: int, tolerance: float, rng: Any
+) -> tuple[Array, Array]:
+    """The largest eigenvalues of an operator, and their vectors.
+
+    Lanczos's method finds only one copy of a repeated eigenvalue, and equal classes repeat them. So
+    it is run again with those found moved out of the way, until it finds none that is larger.
+    """
+    from scipy.sparse.linalg import LinearOperator, eigsh
+
+    def run(product: Callable[[Array], Array], wanted: int, tol: float) -> tuple[Array, Array]:
+        operator, start = LinearOperator((n, n), product, dtype=np.float32), rng.standard_normal(n)
+        return eigsh(operator, wanted, which="LA", v0=start.astype(np.float32), tol=tol, rng=rng)
+
+    def rest(vector: Array) -> Array:
+        return times(vector) - vectors @ ((values - floor) * (vector @ vectors))
+
+    values, vectors = run(times, count, tolerance)
+    for _ in range(count - 1):
+        scale, least = abs(values).max(), values.argmin()
+        floor = values[least] - np.float32(0.05) * scale
+        (value,), vector = run(rest, 1, tolerance)
+        if value <= values[least] + tolerance * scale:
+            break
+        values[least], vectors[:, least] = value, vector[:, 0]
+    return values, vectors
+
+
+def _embed_and_cluster(embed: Callable[[Any], Array], n: int, classes: int, seed: object) -> Array:
+    """k-means on the points that `embed` finds with a random generator."""
     from sklearn.cluster import KMeans
 
     number = random.Random(repr(seed)).getrandbits(32)
@@ -79,20 +105,18 @@ def _embed_and_cluster(
         return np.arange(n) % classes
     # One thread: sweeps run trials side by side, and sums must not depend on the thread count.
     with _thread_pools().limit(limits=1), warnings.catch_warnings(action="ignore"):
-        points = embed(np.random.default_rng(number).standard_normal(n, np.float32))
+        points = embed(np.random.default_rng(number))
         return KMeans(classes, n_init=3, random_state=number).fit_predict(points)
 
 
 def spectral(matrix: Any, classes: int, seed: object) -> Array:
     """k-means on the k - 1 leading eigenvectors of the centred matrix."""
-    from scipy.sparse.linalg import LinearOperator, eigsh
 
-    def embed(start: Array) -> Array:
+    def embed(rng: Any) -> Array:
         if matrix.min() == 1:  # the centred matrix is zero
             return np.zeros((n, 1))
         mean = (matrix @ np.ones(n, np.float32)).mean() / n
-        centred = LinearOperator((n, n), lambda v: matrix @ v - mean * v.sum(), dtype=np.float32)
-        values, vectors = eigsh(centred, classes - 1, which="LA", v0=start, tol=1e-3)
+        values, vectors = _leading(lambda v: matrix @ v - mean * v.sum(), n, classes - 1, 1e-3, rng)
         return vectors * values
 
     return _embed_and_cluster(embed, n := matrix.shape[0], classes, seed)
@@ -100,16 +124,12 @@ def spectral(matrix: Any, classes: int, seed: object) -> Array:
 
 def bethe(matrix: Any, classes: int, seed: object) -> Array:
     """k-means on the k lowest eigenvectors of the Bethe Hessian, (r² - 1)·I - r·A + D."""
-    from scipy.sparse.linalg import LinearOperator, eigsh
 
-    def embed(start: Array) -> Array:
+    def embed(rng: Any) -> Array:
         degrees = matrix @ np.ones(n, np.float32) - 1
         r = max(degrees @ degrees / max(degrees.sum(), 1) - 1, 1) ** 0.5
         # A shift keeps the wanted values away from 0, as the tolerance is relative.
-        diagonal = degrees + r - degrees.max() - 2 * r
-        shifted = LinearOperator(
-            (n, n), lambda v: diagonal * v - r * (matrix @ v), dtype=np.float32
-        )
-        return eigsh(shifted, classes, which="SA", v0=start, tol=1e-4)[1]
+        diagonal = degrees.max() + r - degrees
+        return _leading(lambda v: r * (matrix @ v) + diagonal * v, n, classes, 1e-4, rng)[1]
 
     return _embed_and_cluster(embed, n := matrix.shape[0], classes, seed)

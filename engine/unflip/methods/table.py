@@ -46,6 +46,11 @@ class Method:
     def built_in(self) -> bool:
         return self.name in METHODS
 
+    @property
+    def denser_inside(self) -> bool:
+        """Whether it is known to seek only classes with more links inside than across."""
+        return self.built_in and "noise" not in self.told
+
     def check(self, setting: Setting) -> None:
         """Refuse a setting that it cannot be told."""
         if "p" in self.told or ("noise" in self.told and setting.noise.p is not None):
@@ -168,7 +173,7 @@ METHODS = {
         *(
             Method(
                 peer.__name__,
-                "1",
+                "2",
                 partial(_told_classes, peer),
                 peers.to_matrix,
                 "sklearn",

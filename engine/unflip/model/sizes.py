@@ -29,11 +29,23 @@ def check_two_classes_fit(n: int, epsilon: float) -> None:
         )
 
 
+def _is_list(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str)
+
+
+def sizes_listed(sizes: Any) -> list[Any]:
+    """A flat list is one setting's proportions. A list of lists has a setting for each."""
+    if not _is_list(sizes):
+        return [sizes]
+    sizes = [list(each) if _is_list(each) else each for each in sizes]
+    return sizes if sizes and all(map(_is_list, sizes)) else [sizes]
+
+
 def proportions(sizes: Any) -> tuple[int, ...]:
     """Class proportions in lowest whole terms; empty for random partitions."""
     if sizes is None:
         return ()
-    if isinstance(sizes, str) or not isinstance(sizes, Iterable) or not (sizes := list(sizes)):
+    if not _is_list(sizes) or not (sizes := list(sizes)) or any(map(_is_list, sizes)):
         raise ValueError(f"sizes must be a list of proportions, such as [3, 7], not {sizes!r}")
     whole_number("the number of sizes", len(sizes), 1, MAX_FIXED_CLASSES)
     exact = {

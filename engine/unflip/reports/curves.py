@@ -184,7 +184,10 @@ def _model_parts(row: Result, axes: tuple[str, ...]) -> dict[str, str]:
 def group_curves(rows: Iterable[Result], *axes: str) -> list[Curve]:
     """Of the rows that one cell has in several files, the longest counts."""
     rows = list(rows)
-    longest = {(row.method, row._cell): row for row in sorted(rows, key=lambda row: row.trials)}
+    longest = {
+        (row._cell, row._cell.setting.formulas, row.t): row
+        for row in sorted(rows, key=lambda row: row.trials)
+    }
     kept = set(map(id, longest.values()))
     rows = [row for row in rows if id(row) in kept]
     rows += _shared_cells(rows) if axes == ("n",) else []

@@ -66,7 +66,8 @@ def _result_columns(rows: Sequence[Result], score: str, layout: str) -> Columns:
         name: [written(row, name) for row in rows]
         for name in ("t", "p", "p_in", "p_out", "seen", "classes")
     }
-    columns = _cell_columns(rows, given | {"epsilon": [row.epsilon for row in rows]})
+    given |= {name: [getattr(row, name) for row in rows] for name in ("sizes", "epsilon")}
+    columns = _cell_columns(rows, given)
     kinds = {row.failures is None for row in rows}
     columns["runs" if kinds == {True} else "trials"] = [
         f"{row.trials:,}"
@@ -159,8 +160,8 @@ def comparisons_table(rows: Sequence["Comparison"], file: TextIO) -> str:
 def thresholds_table(rows: Sequence[Any], file: TextIO) -> str:
     first, shown = rows[0], rows[:_MOST_ROWS]
     columns = {"method": [row.method for row in shown]}
-    for name in ("n", "t", "p", "p_in", "p_out", "seen", "classes", "epsilon"):
-        if len({getattr(row, name) for row in shown}) > 1 or (name == "n" and first.n):
+    for name in ("n", "t", "p", "p_in", "p_out", "seen", "classes", "sizes", "epsilon"):
+        if len({str(getattr(row, name)) for row in shown}) > 1 or (name == "n" and first.n):
             columns[name] = [str(getattr(row, name)) for row in shown]
     parts = (
         [f"{name} = {x}" if name != "method" else x for x in cells]
@@ -173,7 +174,11 @@ def thresholds_table(rows: Sequence[Any], file: TextIO) -> str:
         _LAYOUTS[0].format(*map(number, each)) if each[0] is not None else "none" for each in ends
     ]
     columns |= {first.solve: found, "trials": [f"{row.trials:,}" for row in shown]}
+    if first.solve == "n":
+        columns["tried up to"] = [f"{row.tried_to:,}" if row.tried_to else "" for row in shown]
     notes = [f"\n{name}: {row.note}." for name, row in zip(names, shown, strict=True) if row.note]
-    where = "the size from which it stays under" if first.solve == "n" else "where it meets"
+    where = (
+        "from which size, of those tried, it was under" if first.solve == "n" else "where it meets"
+    )
     key = f"For {first.error}: {where} {first.target:g}, with 95% intervals.{_not_shown(rows)}"
     return _render([columns], file) + key + "".join(notes)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from unflip.analysis.intervals import difference_interval, sign_test
-from unflip.analysis.measures import ERRORS, FIGURES
+from unflip.analysis.measures import ERRORS, FIGURES, MEASURES
 from unflip.checks import one_of
 from unflip.model.settings import Setting
 from unflip.results.record_values import Trials, read_trials
@@ -59,7 +59,7 @@ def _compare_pair(ours: Trials, theirs: Trials, error: str) -> dict[str, Any] | 
     differences = values - baseline
     lower, higher = int((differences < 0).sum()), int((differences > 0).sum())
     wins, losses = (lower, higher) if error in ERRORS else (higher, lower)
-    low, high = difference_interval(differences)
+    low, high = difference_interval(differences, MEASURES[error].worst if error in MEASURES else 1)
     return {
         **{"trials": here.size, "wins": wins, "ties": here.size - wins - losses, "losses": losses},
         **{"difference": float(differences.mean()), "difference_low": low, "difference_high": high},

@@ -123,7 +123,9 @@ def format_row(cell: Cell, totals: Totals) -> str:
 
 
 def format_results(results: Iterable[Result]) -> str:
-    return HEADER + "".join(format_row(each._cell, each._totals) for each in results)
+    """A cell that several results share has one line."""
+    cells = {each._cell: each._totals for each in results}
+    return HEADER + "".join(format_row(*each) for each in cells.items())
 
 
 def read_text(path: Path) -> str:

@@ -1,14 +1,15 @@
 """The records file: a row for each trial and method (docs/results.md).
 
-Rows are appended as trials finish, and reach the disk before the results that count them. So after
-a kill the file may be ahead of the results, never behind, and resuming drops the excess. A sweep
-leaves each cell's rows together and in order.
+Rows are appended as trials finish, and reach the disk before the results that count them. So the
+file may be ahead of the results, never behind. No whole row is ever dropped: a trial that is run
+again is checked against its row. A sweep leaves each cell's rows together and in order.
 """
 
 import contextlib
 import csv
+import itertools
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -38,8 +39,8 @@ def _key(cell: Cell) -> Key:
     return cell.method, cell.setting, cell.versions.method, cell.versions.stream
 
 
-def _format_trials(cell: Cell, outcome: Outcome) -> Iterator[bytes]:
-    """In pieces. Most trials share their figures with others, so each value is formatted once."""
+def _format_trials(cell: Cell, outcome: Outcome, span: range) -> Iterator[bytes]:
+    """These of its trials, in pieces. Each distinct value is formatted once."""
     method, setting, *versions = _key(cell)
     values = map(setting_columns(setting).get, SETTING_COLUMNS)
     start = csv_line([method, *values, *versions])[:-1]
@@ -56,8 +57,9 @@ def _format_trials(cell: Cell, outcome: Outcome) -> Iterator[bytes]:
     which = np.zeros(outcome.trials, int)
     which[outcome.failed] = 1 + np.arange(outcome.failed.size)
     step = _PIECE // 128
-    for first in range(0, outcome.trials, step):
-        some = enumerate(figures[which[first : first + step]].tolist(), outcome.first + first)
+    for first in span[::step]:
+        texts = figures[which[first : min(first + step, span.stop)]].tolist()
+        some = enumerate(texts, outcome.first + first)
         yield "".join([f"{start},{trial},{text}\n" for trial, text in some]).encode()
 
 
@@ -66,8 +68,10 @@ class Records:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._spans: dict[Key, list[list[int]]] = {}  # of [start, end, rows]
+        self._spans: dict[Key, list[list[int]]] = {}  # of [start, end]
+        self._counts: dict[Key, int] = {}
         self._file: BinaryIO | None = None
+        self._checked: dict[Key, tuple[int, int]] = {}  # a trial, and where its row starts
         if path.exists() and path.stat().st_size:
             with self._naming(), open(path, "rb") as file:
                 self._scan(file)
@@ -80,14 +84,14 @@ class Records:
             raise ValueError(f"cannot write {self.path}: {error.strerror}") from None
 
     def _note(self, key: Key, start: int, end: int, rows: int) -> None:
-        spans = self._spans.setdefault(key, [])
+        spans, self._counts[key] = self._spans.setdefault(key, []), self._count(key) + rows
         if spans and spans[-1][1] == start:
-            spans[-1][1:] = end, spans[-1][2] + rows
+            spans[-1][1] = end
         else:
-            spans.append([start, end, rows])
+            spans.append([start, end])
 
     def _count(self, key: Key) -> int:
-        return sum(rows for _, _, rows in self._spans.get(key, ()))
+        return self._counts.get(key, 0)
 
     def _scan(self, file: BinaryIO) -> None:
         advice = "It is left as it is: restore it, or choose another file for --records"
@@ -118,8 +122,8 @@ class Records:
         if rows:
             self._note(keys[last], start, place, rows)
 
-    def check(self, cell: Cell, totals: Totals, most: int) -> None:
-        """Refuse a cell whose rows would not match its results, or would be lost."""
+    def check(self, cell: Cell, totals: Totals) -> None:
+        """Refuse a cell whose rows would not match its results."""
         count, advice = self._count(_key(cell)), "choose another --out, or leave out --records"
         if totals.trials and len(totals.sums) < len(measures_for(cell.setting.max_classes)):
             raise ValueError(
@@ -130,52 +134,54 @@ class Records:
                 f"{cell} has {totals.trials:,} trials, and {self.path} has records of "
                 f"{count:,}: {advice}"
             )
-        if not totals.trials and count > most:
-            raise ValueError(
-                f"{self.path} has {count:,} trials of {cell}, more than this sweep would replace: "
-                "give the --out that goes with it, or choose another file for --records"
-            )
+        self._spans.setdefault(_key(cell), [])  # holds its place
 
-    def _keep(self, key: Key, count: int) -> None:
-        """Forget all but a cell's first rows."""
-        spans, self._spans[key] = self._spans.get(key, []), []
-        for start, end, rows in spans:
-            if 0 < count < rows:
-                with open(self.path, "rb") as file:
-                    file.seek(start)
-                    end = start + sum(len(file.readline()) for _ in range(count))
-            if count > 0:
-                self._note(key, start, end, min(rows, count))
-            count -= rows
-
-    def tidy(self, counted: Mapping[Cell, Totals]) -> None:
-        """Keep just the counted trials of these cells, and put each cell's rows together."""
+    def tidy(self) -> None:
+        """Put each cell's rows together, and drop a last line that a kill cut short."""
         with self._naming():
             self.close()
-            for cell, totals in counted.items():
-                self._keep(_key(cell), totals.trials)
-            spans = [(key, a, b, rows) for key, each in self._spans.items() for a, b, rows in each]
-            ends = [len(_HEADER), *(end for _, _, end, _ in spans)]
+            spans = [(key, *span) for key, each in self._spans.items() for span in each]
+            ends = [len(_HEADER), *(end for _, _, end in spans)]
             size = self.path.stat().st_size if self.path.exists() else 0
-            if ends == [*(start for _, start, _, _ in spans), size]:
+            if ends == [*(start for _, start, _ in spans), size]:
                 return
-            self._spans = {key: [] for key in self._spans}
+            self._spans, self._checked = {key: [] for key in self._spans}, {}
             with replacing(self.path) as target, contextlib.ExitStack() as stack:
                 source = stack.enter_context(open(self.path if spans else os.devnull, "rb"))
                 target.write(_HEADER)
-                for key, start, end, rows in spans:
-                    self._note(key, target.tell(), target.tell() + end - start, rows)
+                for key, start, end in spans:
+                    self._note(key, target.tell(), target.tell() + end - start, 0)
                     source.seek(start)
                     for place in range(start, end, _PIECE):
                         target.write(source.read(min(_PIECE, end - place)))
 
+    def _check_again(self, cell: Cell, outcome: Outcome, count: int) -> None:
+        """The first trials of this outcome have rows already, which they must repeat."""
+        key = _key(cell)
+        trial, place = self._checked.get(key, (0, self._spans[key][0][0]))
+        with open(self.path, "rb") as file:
+            file.seek(place)
+            for _ in itertools.islice(file, outcome.first - trial):
+                pass
+            for piece in _format_trials(cell, outcome, range(count)):
+                if file.read(len(piece)) != piece:
+                    raise ValueError(
+                        f"{self.path} has other figures for these trials of {cell}, so the method "
+                        "has changed. It is left as it is: choose another file for --records"
+                    )
+            self._checked[key] = outcome.first + count, file.tell()
+
     def add(self, cell: Cell, outcome: Outcome) -> None:
         """A cell's next trials."""
+        known = min(self._count(_key(cell)) - outcome.first, outcome.trials)
         with self._naming():
-            self._file = self._file or open(self.path, "ab")  # noqa: SIM115
-            start = self._file.tell()
-            self._file.writelines(_format_trials(cell, outcome))
-            self._note(_key(cell), start, self._file.tell(), outcome.trials)
+            if known:
+                self._check_again(cell, outcome, known)
+            if new := range(known, outcome.trials):
+                self._file = self._file or open(self.path, "ab")  # noqa: SIM115
+                start = self._file.tell()
+                self._file.writelines(_format_trials(cell, outcome, new))
+                self._note(_key(cell), start, self._file.tell(), len(new))
 
     def sync(self) -> None:
         if self._file:

@@ -1,7 +1,8 @@
 """Where a sweep's trials are kept: in memory, and in any results and records files."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -31,18 +32,15 @@ class Store:
     def adopt(self, setting: Setting) -> Setting:
         return self._checkpoint.adopt(setting) if self._checkpoint else setting
 
-    def _recorded(self) -> dict[Cell, Totals]:
-        return {cell: each for cell, each in self.totals.items() if cell.estimator.counts_failures}
-
-    def open_cells(self, most: Mapping[Cell, int]) -> None:
-        """Take up these cells where they were left. `most` caps the trials of each."""
-        new = {cell: self._saved.get(cell, Totals()) for cell in most if cell not in self.totals}
+    def open_cells(self, cells: Iterable[Cell]) -> None:
+        """Take up these cells where they were left."""
+        new = {cell: self._saved.get(cell, Totals()) for cell in cells if cell not in self.totals}
         for cell, totals in new.items():
             if self._records and cell.estimator.counts_failures:
-                self._records.check(cell, totals, most[cell])
+                self._records.check(cell, totals)
         self.totals |= new
         if self._records:
-            self._records.tidy(self._recorded())
+            self._records.tidy()
         fresh = [cell for cell, totals in new.items() if not totals.trials and self._saved]
         if outdated := [cell for cell in fresh if cell.unversioned() in self._any_version]:
             more = f" (and {len(outdated) - 1} more cells)" if len(outdated) > 1 else ""
@@ -57,13 +55,17 @@ class Store:
             self._records.add(cell, outcome)
         self.totals[cell] += outcome.totals()
 
+    def doubt(self, cell: Cell, reason: str) -> None:
+        """Mark a cell's runs as unreliable."""
+        self.totals[cell] = replace(self.totals[cell], fault=reason)
+
     def save(self, last: bool = False) -> None:
         if self._records:
             self._records.sync()
         if self._checkpoint:
             self._checkpoint.save(self.totals, last)
         if self._records and last:
-            self._records.tidy(self._recorded())
+            self._records.tidy()
 
 
 @contextlib.contextmanager

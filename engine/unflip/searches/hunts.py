@@ -1,5 +1,6 @@
 """Answering the probes of searches with cells, side by side on a sweep's runner."""
 
+import bisect
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,13 +8,13 @@ from typing import Any
 
 from unflip.analysis.measures import ERRORS, FAILURE_RATE
 from unflip.estimators.base import Estimator
-from unflip.estimators.plain import Plain
+from unflip.estimators.plain import Plain, quick_trials
 from unflip.methods.table import Method
 from unflip.model.settings import Setting, make_setting
 from unflip.results.cells import Cell
 from unflip.results.rows import Result
 from unflip.searches.readings import Answer, Probe, Reading, Steps, loss_at, read_row
-from unflip.sweeps.auto import COMMON, rare_estimator
+from unflip.sweeps.auto import COMMON, cross_check, rare_estimator
 from unflip.sweeps.plan import Task, plan_tracks
 from unflip.sweeps.runner import Runner
 from unflip.sweeps.stopping import Stopping
@@ -23,6 +24,7 @@ _RARE = 1e-4  # the target under which a rare estimator is used, where there is 
 _RAREST_PLAIN = 1e-9
 _PILOT_TRIALS = 300
 _MOST_RUNS = 100
+_PATIENCE = 2  # for one probe, in units of a sweep's usual cell
 
 
 @dataclass
@@ -34,7 +36,7 @@ class Hunt:
     solve: str
     error: str
     target: float
-    steps: Steps
+    steps: Steps = field(init=False)
     probes: list[Probe] = field(default_factory=list)
     answer: Answer = field(default_factory=Answer)
     rows: dict[Cell, Result] = field(default_factory=dict)
@@ -77,6 +79,18 @@ class Hunt:
             Stopping(min(math.ceil(6 * probe.effort), _MOST_RUNS)),
         )
 
+    def _is_dear(self, n: int) -> bool:
+        if (task := self.plain_task(Probe(n, 1))) is None:
+            return False
+        rare = self._rare(task.setting)
+        dear = task.stopping.trials > _PATIENCE * quick_trials(task.setting, (self.method,))
+        return dear or bool(rare and n > rare.quick_n)
+
+    def affordable_size(self, first: int, last: int) -> int:
+        """The largest n at which a probe that meets the target takes seconds."""
+        dear = bisect.bisect(range(first, last + 1), False, key=self._is_dear)
+        return last if first + dear > last else int(float(f"{first + dear:.2g}"))
+
     def advance(self, readings: list[Reading | None] | None) -> None:
         try:
             self.probes, self.answer = self.steps.send(readings)  # type: ignore[arg-type]
@@ -96,16 +110,12 @@ class Hunt:
 
 
 def _run(runner: Runner, asked: list[tuple[Hunt, Task | None]]) -> list[Result | None]:
-    """Searches may ask for one cell together; then the first request holds.
-
-    A search ends if its method goes wrong, and the others go on.
-    """
-    distinct = {task.cell: task for _, task in reversed(asked) if task}
-    rows = dict(zip(distinct, runner.run(list(distinct.values())), strict=True))
+    """A search ends if its method goes wrong, and the others go on."""
+    rows = iter(runner.run([task for _, task in asked if task]))
     for hunt, task in asked:
         if task and runner.went_wrong(task):
             hunt.answer, hunt.done = Answer(note="the method went wrong"), True
-    return [task and rows[task.cell] for _, task in asked]
+    return [task and next(rows) for _, task in asked]
 
 
 def run_round(runner: Runner, hunts: list[Hunt]) -> bool:
@@ -115,9 +125,9 @@ def run_round(runner: Runner, hunts: list[Hunt]) -> bool:
     seen = zip(asked, plain, strict=True)
     rare = _run(runner, [(hunt, hunt.rare_task(probe, row)) for (hunt, probe), row in seen])
     readings: dict[int, list[Reading | None]] = {id(hunt): [] for hunt in hunts}
-    for (hunt, probe), *rows in zip(asked, plain, rare, strict=True):
-        hunt.rows |= {row._cell: row for row in rows if row}
-        best = rows[1] or rows[0]
+    for (hunt, probe), trials, runs in zip(asked, plain, rare, strict=True):
+        hunt.rows |= {row._cell: row for row in (trials, runs) if row}
+        best = runs if trials and runs and cross_check(runner, trials, runs) else trials
         reading = read_row(best, probe.place, hunt.error, hunt.target) if best else None
         readings[id(hunt)].append(reading)
     if runner.halted or runner.out_of_time:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from unflip.searches.readings import Answer, Probe, Reading, Steps
 
 _GROWTH = 1.5
+_IN_A_ROW = 3
 _TEETH = 10  # sizes in a row that are checked; round(εn) repeats within this many for most ε
 _CAUTION = 1.2  # as cells are looked at several times
 _MOST_EFFORT = 256  # about 3,000 failures, which tell an error from the target to 4%
@@ -26,17 +27,28 @@ def _answer(readings: dict[float, Reading], first: int, last: int) -> tuple[int,
     return min(sum(after(lambda each: each.excess > 0)) // 2, high), min(low, high), high
 
 
-def search_size(first: int, last: int, tolerance: Callable[[float], float]) -> Steps:
+def _climb(first: int, last: int, reach: int, readings: dict[float, Reading]) -> Steps:
+    """Grow until some sizes in a row meet the target, and then in longer steps up to `reach`."""
+    size, met = first, 0
+    while True:
+        (reading,) = yield [Probe(size, 1)], Answer()
+        if reading:
+            readings[size], met = reading, met + 1 if reading.excess <= 0 else 0
+        if size >= (top := last if met < _IN_A_ROW else reach):
+            return Answer()
+        size = min(round(size * (_GROWTH if met < _IN_A_ROW else _GROWTH**2)), top)
+
+
+def search_size(first: int, last: int, reach: int, tolerance: Callable[[float], float]) -> Steps:
+    """`reach` is the largest size at which it is affordable to see that the target is still met."""
     readings: dict[float, Reading] = {}
-    efforts: dict[float, float] = {}
-    size, met, answer = first, 0, Answer()
-    while met < 3 and size not in efforts:
-        efforts[size], (reading,) = 1, (yield [Probe(size, 1)], answer)
-        readings |= {size: reading} if reading else {}
-        met = met + 1 if reading and reading.excess <= 0 else 0
-        size = min(round(size * _GROWTH), last)
-    if not met:
-        return Answer(note=f"the target is still missed at n = {last:,}")
+    yield from _climb(first, last, reach, readings)
+    if not readings or readings[max(readings)].excess > 0:
+        met = [n for n, each in readings.items() if each.side() < 0]
+        once = f", though it is met at n = {max(met):,}" if met else ""
+        verb = "missed" if met else "still missed"
+        return Answer(note=f"the target is {verb} at n = {max(readings, default=last):,}{once}")
+    efforts = dict.fromkeys(readings, 1.0)
     effort, smallest = 1.0, int(min(readings))
     while effort <= _MOST_EFFORT:
         value, low, high = _answer(readings, smallest, last)

@@ -25,6 +25,7 @@ class Threshold:
 
     The value is None if none was found, and `note` then says why. It also tells of a curve that is
     not monotone. The other parameters are as they were given; `trials` counts runs too.
+    Nothing is claimed past `tried_to`, the largest value that was tried.
     """
 
     method: str
@@ -46,6 +47,7 @@ class Threshold:
     seen: Any = None
     t: float | None = None
     seed: int = 0
+    tried_to: float | None = None
 
 
 def _threshold_of(hunt: Hunt) -> Threshold:
@@ -54,7 +56,8 @@ def _threshold_of(hunt: Hunt) -> Threshold:
     note = note if hunt.done else "stopped before the tolerance was reached"
     trials = sum(row.trials for row in hunt.rows.values())
     found = value, low, high, note, hunt.error, hunt.target, trials
-    return Threshold(hunt.method.name, hunt.solve, *found, **hunt.model)
+    tried_to = max((getattr(row, hunt.solve) for row in hunt.rows.values()), default=None)
+    return Threshold(hunt.method.name, hunt.solve, *found, **hunt.model, tried_to=tried_to)
 
 
 def _check_range(solve: str, between: Any) -> tuple[Any, Any]:
@@ -69,10 +72,11 @@ def _check_range(solve: str, between: Any) -> tuple[Any, Any]:
     return (whole_number("n", low, 2), whole_number("n", high, 2)) if solve == "n" else (low, high)
 
 
-def _start(solve: str, low: Any, high: Any, tolerance: float | None) -> Steps:
-    if solve == "n":
-        return search_size(low, high, lambda n: tolerance or max(1, n / 50))
-    if solve == "p":
+def _start(hunt: Hunt, low: Any, high: Any, tolerance: float | None) -> Steps:
+    if hunt.solve == "n":
+        reach = min(hunt.affordable_size(low, high), high)
+        return search_size(low, high, reach, lambda n: tolerance or max(1, n / 50))
+    if hunt.solve == "p":
         return search_rate(low, high, lambda p: tolerance or min(0.002, p / 20), tiny=True)
     return search_rate(low, high, lambda t: tolerance or (high - low) / 200, tiny=False)
 
@@ -103,7 +107,7 @@ def threshold(
     ----------
     solve
         'p' or 't', for the last value at which the error crosses the target; or 'n', for the size
-        from which it stays under it.
+        from which it was under it, as far as it is affordable to try.
     target
         The value to meet. Under 1e-4, rare estimators are used where they are sound.
     error
@@ -147,11 +151,12 @@ def threshold(
     methods, (low, high) = find_methods(method), _check_range(solve, between)
     tolerance = None if tolerance is None else positive_number("tolerance", tolerance)
     hunts = [
-        Hunt(each, point, solve, error, target, _start(solve, low, high, tolerance))
+        Hunt(each, point, solve, error, target)
         for point in points(len(methods), **given)
         for each in methods
     ]
     for hunt in hunts:
+        hunt.steps = _start(hunt, low, high, tolerance)
         hunt.advance(None)
         hunt.check([*(probe.place for probe in hunt.probes), min(high, 10 * low), high], storage)
     with open_runner(

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
+from unflip.analysis.intervals import binomial_interval
 from unflip.estimators.base import Estimator
 from unflip.estimators.table import ESTIMATORS
 from unflip.messages import say
@@ -17,6 +18,7 @@ from unflip.sweeps.stopping import Limits
 AUTO = "auto"
 _WIDEST = 4  # the ratio of the ends of an interval that plain trials may leave
 COMMON = 0.02  # a failure rate from which tilting gains nothing
+_CHANCE = 1e-3  # of what plain trials saw, under which they contradict a rare estimate
 _DOUBLINGS = 2  # of the runs of a cell that is still unreliable
 
 
@@ -35,6 +37,17 @@ def rare_estimator(method: Method, setting: Setting, **settings: Any) -> Estimat
 def _saw_enough(row: Result) -> bool:
     _, low, high = row.estimate("misclassification")
     return high <= _WIDEST * low or row.failure_rate_low > COMMON
+
+
+def cross_check(runner: Runner, plain: Result, rare: Result) -> bool:
+    """Whether plain trials allow a rare estimate of the same cell. If not, that is marked."""
+    failures, trials = plain.failures, plain.trials
+    low, high = binomial_interval(failures, trials, _CHANCE)
+    if not (allowed := bool(rare.failure_rate_high >= low and rare.failure_rate_low <= high)):
+        reason = f"{failures:,} failures in {trials:,} plain trials contradict it"
+        runner.store.doubt(rare._cell, reason)
+        say(f"Note: {rare.estimator} is marked unreliable for {rare._cell}, as {reason}.")
+    return allowed
 
 
 def run_auto(
@@ -56,8 +69,8 @@ def run_auto(
             return rows
         for index, row in zip(list(left), runner.run(list(left.values())), strict=True):
             task = left.pop(index)
-            if row and not row.unreliable:
-                rows[index] = row
+            if row and not row.unreliable and (plain := rows[index]):
+                rows[index] = row if cross_check(runner, plain, row) else plain
             else:
                 more = replace(task.stopping, trials=2 * task.stopping.trials)
                 left[index] = task._replace(stopping=more)

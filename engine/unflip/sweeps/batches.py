@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import unflip
 from unflip.estimators.base import Estimator, Work
+from unflip.methods.own import OwnMethod
 from unflip.team import Stopped, Team
 from unflip.trials.totals import Outcome
 
@@ -21,12 +22,14 @@ class Batch:
     estimator: Estimator
     work: Work
     threads: int = 1
+    alone: bool = False  # whether it has its process to itself
     release: str = unflip.__version__
+    python: tuple[int, ...] = sys.version_info[:2]
 
 
 class Report(NamedTuple):
     outcomes: list[Outcome]  # one for each method; none if the batch was called off
-    seconds: float = 0.0
+    seconds: float = 0.0  # on the wall, to size the next batch
 
 
 def warm_up(batch: Batch) -> None:
@@ -38,14 +41,28 @@ def warm_up(batch: Batch) -> None:
         _warmed.add(key)
 
 
-def run_batch(batch: Batch, stop: threading.Event | None = None) -> Report:
+def check_worker(batch: Batch) -> None:
+    """Refuse a batch that this worker would get wrong, or would crash on."""
     if batch.release != unflip.__version__:
         raise ValueError(f"a worker has unflip {unflip.__version__}, not {batch.release}")
+    for method in batch.work.methods if batch.python != sys.version_info[:2] else ():
+        if isinstance(method.find, OwnMethod) and method.find.travels_as_bytecode:
+            ours, theirs = ("{}.{}".format(*each) for each in (sys.version_info, batch.python))
+            raise ValueError(
+                f"a worker has Python {ours}, not {theirs}, so it cannot run {method.name}: use "
+                "the same Python, or put that function in a module which the workers can import"
+            )
+
+
+def run_batch(batch: Batch, stop: threading.Event | None = None) -> Report:
+    check_worker(batch)
     warm_up(batch)
     start = time.perf_counter()
+    own = batch.alone and not batch.work.methods[0].built_in
+    team = Team(batch.threads, stop or threading.Event(), own)
     try:
-        outcomes = batch.estimator.run(batch.work, Team(batch.threads, stop or threading.Event()))
+        outcomes = batch.estimator.run(batch.work, team)
     except Stopped:
         outcomes = []
-    sys.stdout.flush()  # what a method printed: a worker may be ended without notice
+    print(end="", flush=True)  # what a method printed: a worker may be ended without notice
     return Report(outcomes, time.perf_counter() - start)

@@ -3,16 +3,16 @@
 import contextlib
 import pickle
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from functools import partial
 from typing import Any
 
 from joblib.parallel import get_active_backend
 
 from unflip.messages import say
-from unflip.sweeps.batches import Batch, run_batch
+from unflip.sweeps.batches import Batch, check_worker, run_batch
 from unflip.sweeps.workers import Pool, Reply, WorkerDied, WorkersLost
+from unflip.trials.each_method import describe_error
 
 _CONNECT_SECONDS = 5
 _LOOK_SECONDS = 1.0
@@ -60,21 +60,59 @@ def await_workers(client: Any, seconds: float | None) -> int:
     return threads
 
 
+class _Call:
+    """Loading its pickle makes the call. So no bytecode of ours travels, which another Python would
+    crash on; a worker without unflip fails one task; and the scheduler needs none."""
+
+    def __init__(self, function: Callable[[Batch], Any], batch: Batch) -> None:
+        self._parts = function, (batch,)
+
+    def __reduce__(self) -> Any:
+        return self._parts
+
+
+def check_workers(client: Any, batches: Sequence[Batch]) -> None:
+    """Name any worker that could not run these batches."""
+    for batch in {batch.work.methods: batch for batch in batches}.values():
+        answers = client.run(
+            pickle.loads, pickle.dumps(_Call(check_worker, batch)), on_error="return"
+        )
+        for address, error in answers.items():
+            if error is not None and not isinstance(error, OSError):  # which is a worker that left
+                raise WorkersLost(f"{address} cannot take part: {describe_error(error)}")
+
+
 class Cluster(Pool):
+    """Dask blames a worker's death on every task that was queued there. So such batches are run
+    again one at a time, and a death is reported only of a batch that was alone."""
+
     def __init__(self, client: Any, lanes: int) -> None:
         super().__init__(2 * lanes)
         self._client, self._futures = client, dict[int, Any]()
+        self._packed: dict[int, bytes] = {}  # of all that are not answered
+        self._suspects: set[int] = set()
+        self._alone: int | None = None
         self._looked = self._had_workers = time.monotonic()
 
-    def submit(self, number: int, batch: Batch) -> None:
-        # As bytes, so that a worker without unflip fails this task, and the scheduler needs none.
-        packed = pickle.dumps(partial(run_batch, batch))
+    def _send(self, number: int) -> None:
         try:
-            future = self._client.submit(lambda work: pickle.loads(work)(), packed, pure=False)
+            future = self._client.submit(pickle.loads, self._packed[number], pure=False)
         except Exception as error:
             raise WorkersLost(f"the cluster's scheduler was lost ({error})") from None
         self._futures[number] = future
         future.add_done_callback(lambda _: self._answers.put((number, WorkerDied())))
+
+    def _send_waiting(self) -> None:
+        if not self._suspects:
+            for number in sorted(self._packed.keys() - self._futures.keys()):
+                self._send(number)
+        elif not self._futures:
+            self._alone = min(self._suspects)
+            self._send(self._alone)
+
+    def submit(self, number: int, batch: Batch) -> None:
+        self._packed[number] = pickle.dumps(_Call(run_batch, batch))
+        self._send_waiting()
 
     def _look_for_workers(self) -> None:
         if (now := time.monotonic()) - self._looked > _LOOK_SECONDS:
@@ -103,7 +141,13 @@ class Cluster(Pool):
         except Exception as error:
             report = error
         del self._futures[number]
-        return number, report
+        if in_doubt := isinstance(report, WorkerDied) and number != self._alone:
+            self._suspects.add(number)
+        else:
+            self._suspects.discard(number)
+            del self._packed[number]
+        self._send_waiting()
+        return None if in_doubt else (number, report)
 
     def close(self) -> None:
         for future in self._futures.values():

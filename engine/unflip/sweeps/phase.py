@@ -62,7 +62,8 @@ class Driver:
             late, taking = monotonic() >= self._end, monotonic() < pause and not self._abandoned
             while taking and len(self._out) < pool.room and (ticket := self._schedule.next(late)):
                 self._out[number := next(self._numbers)] = ticket, monotonic()
-                pool.submit(number, Batch(ticket.track.track.estimator, ticket.work, self._threads))
+                estimator = ticket.track.track.estimator
+                pool.submit(number, Batch(estimator, ticket.work, self._threads, pool.alone))
             if not any(self._is_awaited(ticket, late) for ticket, _ in self._out.values()):
                 if self._abandoned or not self._schedule.has_next(late):
                     return True

@@ -9,11 +9,22 @@ from unflip.checks import MAX_CELLS, listed
 from unflip.estimators.base import Cost, Estimator, Work
 from unflip.methods.table import Method, find_method, own_method
 from unflip.model.settings import Setting, make_setting
+from unflip.model.sizes import sizes_listed
 from unflip.relations.costs import choose_storage
 from unflip.results.cells import Cell
 from unflip.sweeps.stopping import Stopping
 
-_AXES = ("epsilon", "classes", "t", "seen", "p_out", "p_in", "p", "n")  # the last changes fastest
+_AXES = (
+    "sizes",
+    "epsilon",
+    "classes",
+    "t",
+    "seen",
+    "p_out",
+    "p_in",
+    "p",
+    "n",
+)  # the last is fastest
 
 
 class Task(NamedTuple):
@@ -62,25 +73,28 @@ def find_methods(value: Any) -> tuple[Method, ...]:
 
 def points(methods: int, **model: Any) -> list[dict[str, Any]]:
     """The keywords of every setting that the model's lists cross to."""
+    model["sizes"] = sizes_listed(model.get("sizes"))
     axes = {name: listed(name, model.pop(name, None)) for name in _AXES}
     if (cells := methods * math.prod(map(len, axes.values()))) > MAX_CELLS:
         raise ValueError(f"{cells:,} cells is over the limit of {MAX_CELLS:,}")
-    if isinstance(model.get("sizes"), Iterable) and not isinstance(model["sizes"], str):
-        model["sizes"] = list(model["sizes"])
     return [
         dict(zip(axes, each, strict=True)) | model for each in itertools.product(*axes.values())
     ]
 
 
 def grid(methods: int, **model: Any) -> list[Setting]:
-    """Those settings, each once."""
-    return list(dict.fromkeys(make_setting(**point) for point in points(methods, **model)))
+    """Those settings. One that two formulas give is listed for each."""
+    settings = (make_setting(**point) for point in points(methods, **model))
+    return list({(each, each.formulas, each.t): each for each in settings}.values())
 
 
 def plan_tracks(tasks: Iterable[Task], storage: Any) -> list[Track]:
     """Check that every task can run, and size up the work."""
     groups: dict[tuple[Setting, Estimator, Stopping, str], list[Method]] = {}
-    for method, setting, estimator, stopping in tasks:
+    distinct: dict[Cell, Task] = {}  # where tasks share a cell, the first holds
+    for task in tasks:
+        distinct.setdefault(task.cell, task)
+    for method, setting, estimator, stopping in distinct.values():
         estimator.check(method, setting)
         method.check(setting)
         apart = "" if method.built_in and estimator.counts_failures else method.name

@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 from unflip.sweeps.schedule import OpenTrack
 
@@ -25,6 +26,26 @@ def _time_left(tracks: Sequence[OpenTrack], elapsed: float) -> tuple[float, floa
 
 
 @contextlib.contextmanager
+def _display(console: Any) -> Iterator[Callable[[float, str], None]]:
+    """Shows a share and a text. In a notebook it needs no widgets, as Rich's own bar would."""
+    if console.is_jupyter:
+        from IPython.display import Pretty, display
+
+        line = display(Pretty(""), display_id=True)
+        try:
+            yield lambda share, text: line.update(Pretty(f"{share:.0%} {text}"))
+        finally:
+            line.update(Pretty(""))
+        return
+    from rich import progress
+
+    columns = (progress.BarColumn(), progress.TaskProgressColumn(), "{task.description}")
+    with progress.Progress(*columns, console=console, transient=True, auto_refresh=False) as bar:
+        task = bar.add_task("", total=1)
+        yield lambda share, text: bar.update(task, completed=share, description=text, refresh=True)
+
+
+@contextlib.contextmanager
 def progress_bar(wanted: bool) -> Iterator[Draw]:
     """It shows only in a terminal or a notebook, and is redrawn twice a second at most."""
     from rich.console import Console
@@ -32,12 +53,8 @@ def progress_bar(wanted: bool) -> Iterator[Draw]:
     if not wanted or not ((console := Console(stderr=True)).is_terminal or console.is_jupyter):
         yield lambda *_: None
         return
-    from rich import progress
-
-    columns = (progress.BarColumn(), progress.TaskProgressColumn(), "{task.description}")
-    with progress.Progress(*columns, console=console, transient=True, auto_refresh=False) as bar:
-        task = bar.add_task("starting (a first run compiles the kernels)", total=1)
-        bar.refresh()
+    with _display(console) as show:
+        show(0, "starting (a first run compiles the kernels)")
         drawn = 0.0
 
         def draw(tracks: Sequence[OpenTrack], start: float, end: float | None) -> None:
@@ -49,7 +66,6 @@ def progress_bar(wanted: bool) -> Iterator[Draw]:
                 left = min(left, max(end - now, 0))
                 share = (now - start) / (now - start + left)
             minutes, seconds = divmod(round(min(left, 3.6e8)), 60)
-            text = f"{minutes // 60}:{minutes % 60:02}:{seconds:02} left"
-            bar.update(task, completed=share, description=text, refresh=True)
+            show(share, f"{minutes // 60}:{minutes % 60:02}:{seconds:02} left")
 
         yield draw

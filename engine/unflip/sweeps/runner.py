@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from time import monotonic
 from typing import Any
 
+from unflip.messages import say
 from unflip.methods.own import keeping_global_generators
 from unflip.results.rows import Result, make_result
 from unflip.results.store import Store, open_store
 from unflip.sweeps.batches import Batch, warm_up
-from unflip.sweeps.cluster import await_workers, connect
+from unflip.sweeps.cluster import await_workers, check_workers, connect
 from unflip.sweeps.phase import Driver
 from unflip.sweeps.placement import Phase, Placement, split_phases
 from unflip.sweeps.plan import Task, plan_tracks
@@ -58,7 +59,7 @@ class Runner:
         self._saved = self._started = monotonic()
         self._tracks: list[OpenTrack] = []
         self._failed: list[OpenCell] = []
-        self._lost = ""
+        self._lost, self._noted = "", set[str]()
 
     @property
     def halted(self) -> bool:
@@ -94,8 +95,11 @@ class Runner:
         threads = await_workers(client, self._seconds) if client else 0
         jobs = threads if client and wanted in (None, -1) else count_jobs(wanted)
         phases, start = split_phases(self._tracks, jobs, bool(client)), monotonic()
-        for each in (each for phase in phases for each in phase.tracks if not client):
-            warm_up(Batch(each.track.estimator, each.track.work))
+        batches = [Batch(*each.track[:2]) for phase in phases for each in phase.tracks]
+        if client:
+            check_workers(client, batches)
+        for batch in () if client else batches:
+            warm_up(batch)
         self._started = monotonic()
         if self._seconds is not None:
             self._end = (self._end or start + self._seconds) + self._started - start
@@ -111,11 +115,23 @@ class Runner:
             self._run_phase(phase, jobs, seconds)
             left -= len(phase.tracks)
 
+    def _note_denser_across(self, tasks: Sequence[Task]) -> None:
+        across = (each for each in tasks if each.setting.noise.p_in < each.setting.noise.p_out)
+        names = {each.method.name for each in across if each.method.denser_inside} - self._noted
+        if names:
+            self._noted |= names
+            say(
+                f"Note: p_in is under p_out in some cells, but {', '.join(sorted(names))} can only "
+                "seek classes that are denser inside. Errors there do not show that the classes "
+                "cannot be found."
+            )
+
     def run(self, tasks: Sequence[Task], share: float = 1.0) -> list[Result | None]:
         """Each task's row, or None if it has no trial. They get this share of the time left."""
         tasks = [task._replace(setting=self.store.adopt(task.setting)) for task in tasks]
         tracks = plan_tracks(tasks, self._storage)
-        self.store.open_cells({task.cell: task.stopping.trials for task in tasks})
+        self.store.open_cells(task.cell for task in tasks)
+        self._note_denser_across(tasks)
         self._tracks = [OpenTrack(track, self.store) for track in tracks]
         try:
             if not self.halted and any(each.trials_left for each in self._tracks):

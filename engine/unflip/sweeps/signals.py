@@ -23,7 +23,9 @@ class Signals:
         with contextlib.ExitStack() as stack:
             if threading.current_thread() is threading.main_thread():
                 for number in (signal.SIGINT, signal.SIGTERM):
-                    stack.callback(signal.signal, number, signal.signal(number, self._on_signal))
+                    if signal.getsignal(number) is not None:  # else it could not be put back
+                        before = signal.signal(number, self._on_signal)
+                        stack.callback(signal.signal, number, before or signal.SIG_DFL)
             yield
 
     @contextlib.contextmanager

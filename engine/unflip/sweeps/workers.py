@@ -1,5 +1,6 @@
 """Where batches run on this machine: here, on threads, or in processes."""
 
+import contextlib
 import os
 import queue
 import signal
@@ -36,8 +37,8 @@ class WorkersLost(Exception):
 class Pool(ABC):
     """Takes up to `room` batches at a time, and answers each once."""
 
-    def __init__(self, room: int) -> None:
-        self.room = room
+    def __init__(self, room: int, alone: bool = False) -> None:
+        self.room, self.alone = room, alone  # whether a batch has its process to itself
         self._answers = queue.SimpleQueue[Reply]()
 
     @abstractmethod
@@ -65,7 +66,7 @@ class InTurn(Pool):
     """Runs batches while it is waited for: in the calling thread, or on any backend of joblib's."""
 
     def __init__(self, lanes: int = 1) -> None:
-        super().__init__(lanes)
+        super().__init__(lanes, lanes == 1)
         self._batches: dict[int, Batch] = {}
 
     def submit(self, number: int, batch: Batch) -> None:
@@ -90,7 +91,7 @@ class Threads(Pool):
     """They are daemons, so that a method that never returns cannot keep Python from ending."""
 
     def __init__(self, lanes: int, depth: int) -> None:
-        super().__init__(depth * lanes)
+        super().__init__(depth * lanes, lanes == 1)
         self._lanes, self._threads = lanes, list[threading.Thread]()
         self._batches = queue.SimpleQueue[tuple[int, Batch] | None]()
         self._stop = threading.Event()
@@ -118,8 +119,10 @@ def _end_with_parent(parent: int) -> None:
     """A worker process would otherwise outlive a sweep that is killed."""
 
     def watch() -> None:
-        while psutil.pid_exists(parent):
-            time.sleep(1)
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(1)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's business
@@ -133,7 +136,7 @@ class Processes(Pool):
     """Each has an executor to itself, so that its death is laid to one batch and costs no other."""
 
     def __init__(self, lanes: int, code_version: str) -> None:
-        super().__init__(lanes)
+        super().__init__(lanes, True)
         self._key = (code_version, lanes, os.getcwd(), tuple(sys.path), tuple(os.environ.items()))
         self._free, self._busy = _idle.pop(self._key, []), dict[int, Any]()
         while _idle:

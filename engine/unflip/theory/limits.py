@@ -30,6 +30,10 @@ LIMITS = {"Kesten-Stigum limit": _signal_to_noise, "exact recovery limit": _exac
 
 
 def _parts(n: Any, classes: Any, rates: dict[str, Any]) -> tuple[int, int, Noise]:
+    if "sizes" in rates:
+        raise ValueError("the limits hold for equal classes: give their number, and no sizes")
+    if unknown := rates.keys() - {"p", "p_in", "p_out", "seen", "t"}:
+        raise TypeError(f"there is no parameter called {min(unknown)!r}")
     setting = make_setting(n, classes=classes, **rates)
     if len(setting.shares) < 2:
         raise ValueError("the limits need at least two classes")

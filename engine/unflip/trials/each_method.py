@@ -1,6 +1,5 @@
 """Trials of several methods on the same instances, each method timed alone."""
 
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -41,8 +40,8 @@ class Contender:
                 0.0,
             )
         if (convert := self.method.convert) not in converted and convert:
-            start = time.perf_counter()
-            converted[convert] = convert(converted[None][0]), time.perf_counter() - start
+            start = self.team.clock()
+            converted[convert] = convert(converted[None][0]), self.team.clock() - start
         self.conversion_seconds += converted[convert][1]
         return converted[convert][0]
 
@@ -50,14 +49,14 @@ class Contender:
         """Judge the method on the instance that is drawn, into out[0]."""
         space, draw = self.space, self.space.draw
         if self._rule is not None:
-            start = time.perf_counter()
+            start = self.team.clock()
             out[:1] = space.judge_rules(self._rule, self.team)
-            self.seconds += time.perf_counter() - start
+            self.seconds += self.team.clock() - start
             return bool(out["wrong_pairs"][0])
         hints = trial_hints(self.method.told, space.setting, trial, draw.labels, self.team)
-        relation, start = self._convert(trial, converted), time.perf_counter()
+        relation, start = self._convert(trial, converted), self.team.clock()
         labels = self.method.run(relation, draw.labels.size, hints).labels
-        self.seconds += time.perf_counter() - start
+        self.seconds += self.team.clock() - start
         return judge_labels(draw.labels, draw.sizes.size, renumber(labels), space.matching, out)
 
 
@@ -71,9 +70,9 @@ def run_each(
     left = np.ones((len(methods), count), bool)
     for each, contender in enumerate(contenders):
         if can_solve(contender.method, space):
-            start = time.perf_counter()
+            start = team.clock()
             ended = solve_trials(contender.method, space, first, judged[each], team)
-            contender.seconds += time.perf_counter() - start
+            contender.seconds += team.clock() - start
             failed[each], left[each] = ended == FAILED, ended == LEFT
     for index in np.flatnonzero(left.any(axis=0)).tolist():
         team.check()
