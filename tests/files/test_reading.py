@@ -188,7 +188,7 @@ def saved(save, value):
         (saved(np.save, np.array([[None]])), "pickled"),
         (saved(np.save, np.eye(50))[:500], "more than the file"),
         (pickle.dumps(np.eye(2)), "not text"),
-        (gzip.compress(b"1 2\n" * 99)[:-9], "cannot read"),
+        (gzip.compress(b"1 2\n" * 99, mtime=0)[:-9], "cannot read"),
     ],
 )
 def test_bad_files_name_their_cause(read, content, cause):
