@@ -3,7 +3,7 @@
 import pytest
 
 import unflip
-from unflip.model.settings import make_setting
+from unflip.models.planted.setting import make_setting
 from unflip.relations import costs
 
 RATES = ["1/n", "3/n", "8/n", 0.002, 0.005, 0.01, 0.03, 0.1, 0.2, 0.3, 0.45]
@@ -23,7 +23,7 @@ def seconds_a_trial(setting, kernel, monkeypatch):
         "sparse" if kernel == "sparse" else "dense",
     )
     with monkeypatch.context() as patch:
-        patch.setattr("unflip.relations.sampling.sums_rows", lambda *_: kernel == "summed")
+        patch.setattr("unflip.models.planted.draws.sums_rows", lambda *_: kernel == "summed")
         cell = {"trials": trials, "storage": storage, "jobs": 1}
         runs = [
             unflip.sweep(setting.n, setting.p, **cell) for _ in range(3 if setting.n < 5000 else 1)

@@ -7,8 +7,8 @@ import pytest
 from scipy.optimize import brentq
 
 import unflip
-from unflip.searches.rates import fit_root
-from unflip.searches.readings import read_row
+from unflip.thresholds.rates import fit_root
+from unflip.thresholds.readings import read_row
 
 
 def test_coverage(race):

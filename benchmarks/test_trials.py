@@ -7,13 +7,13 @@ import pytest
 
 import baselines
 import unflip
-from unflip.methods.thresholds import cut_rows
-from unflip.model.settings import make_setting
-from unflip.relations.costs import choose_storage
+from unflip.estimators.plain.workspace import Workspace
+from unflip.jit.team import Team
+from unflip.methods.cuts.rows import cut_rows
+from unflip.models.planted.costs import choose_storage
+from unflip.models.planted.draws import draw_instance
+from unflip.models.planted.setting import make_setting
 from unflip.relations.rows import prepare, reset
-from unflip.relations.sampling import draw_instance
-from unflip.team import Team
-from unflip.trials.workspace import Workspace
 
 
 def sweep(n, p, trials, **options):

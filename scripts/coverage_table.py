@@ -9,14 +9,14 @@ import numpy as np
 from unflip.analysis.measures import ERRORS
 from unflip.checks import MAX_COUNT
 from unflip.estimators.base import Work
-from unflip.estimators.plain import Plain
+from unflip.estimators.plain.estimator import Plain
+from unflip.estimators.totals import Outcome, Totals
+from unflip.jit.team import Team
 from unflip.methods.table import METHODS
-from unflip.model.settings import make_setting
+from unflip.models.planted.setting import make_setting
 from unflip.results.cells import Cell
 from unflip.results.rows import Result, make_result
 from unflip.sweeps.stopping import Stopping
-from unflip.team import Team
-from unflip.trials.totals import Outcome, Totals
 
 POOLS = {(25, "1/n"): 2, (33, "1/n"): 4, (40, "1/n"): 20, (100, "0.1"): 2}  # millions of trials
 REPLAYS = 4000

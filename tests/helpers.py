@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import naive
 from unflip.analysis.errors import judge
-from unflip.relations.blocks import blocks_from_links
 from unflip.relations.inputs import store
 from unflip.relations.relation import BlockRelation
+from unflip.relations.sparse.blocks import blocks_from_links
 
 item_counts = st.one_of(st.integers(6, 40), st.sampled_from([63, 64, 65, 127, 128, 129]))
 flip_rates = st.one_of(st.sampled_from([0.0, 1e-4, 0.02, 1 / 3, 0.499]), st.floats(0, 0.49))
@@ -38,7 +38,7 @@ def matrices(draw, n=item_counts):
 
 def stored_against(matrix, reference):
     """The matrix as blocks + flips, against this reference partition."""
-    return BlockRelation(blocks_from_links(*store(matrix)._neighbours(), reference))
+    return BlockRelation(blocks_from_links(*store(matrix).neighbours(), reference))
 
 
 def every_storage(matrix, seed=0):

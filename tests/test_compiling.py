@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import unflip
-from unflip.kernel_cache import cache_folder
+from unflip.jit.cache import cache_folder
 
 TESTS = Path(__file__).parent
 KERNEL_TESTS = [
@@ -58,7 +58,7 @@ def test_kernels_with_bounds_checks_on_a_plain_processor():
 
 def test_a_change_to_any_kernel_file_changes_the_cache(tmp_path):
     copy = shutil.copytree(Path(unflip.__file__).parent, tmp_path / "unflip")
-    script = "from unflip.kernel_cache import cache_folder; print(cache_folder())"
+    script = "from unflip.jit.cache import cache_folder; print(cache_folder())"
     environment = {"PYTHONPATH": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     before = python("-c", script, **environment)
     with open(copy / "intrinsics.py", "a") as file:

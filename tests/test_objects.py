@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from helpers import seeds
+from unflip.files.objects import as_relation
 from unflip.files.options import Options
-from unflip.objects import as_relation
 
 
 def links(value, **options):

@@ -7,25 +7,23 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from unflip.estimators.splitting.failures import rare_failure as rare_failure
     from unflip.explanation import Explanation as Explanation
     from unflip.explanation import explain as explain
     from unflip.figures.plots import plot as plot
     from unflip.files.reading import read as read
-    from unflip.rare_failures import rare_failure as rare_failure
+    from unflip.models.planted.draws import Instance as Instance
+    from unflip.models.planted.draws import sample as sample
     from unflip.recovery import Recovery as Recovery
     from unflip.recovery import recover as recover
     from unflip.recovery import scores as scores
     from unflip.relations.inputs import NamedRelation as NamedRelation
     from unflip.relations.relation import Relation as Relation
-    from unflip.relations.sampling import Instance as Instance
-    from unflip.relations.sampling import sample as sample
     from unflip.reports.findings import summarize as summarize
     from unflip.results.compare import Comparison as Comparison
     from unflip.results.compare import compare as compare
     from unflip.results.format import load_results as load_results
     from unflip.results.rows import Result as Result
-    from unflip.searches.threshold import Threshold as Threshold
-    from unflip.searches.threshold import threshold as threshold
     from unflip.sweeps.runner import MethodError as MethodError
     from unflip.sweeps.runner import SweepInterrupted as SweepInterrupted
     from unflip.sweeps.sweep import sweep as sweep
@@ -35,6 +33,8 @@ if TYPE_CHECKING:
     from unflip.theory.limits import exact_recovery_ratio as exact_recovery_ratio
     from unflip.theory.limits import least_misclassification as least_misclassification
     from unflip.theory.limits import signal_to_noise as signal_to_noise
+    from unflip.thresholds.threshold import Threshold as Threshold
+    from unflip.thresholds.threshold import threshold as threshold
 
 __version__ = "0.2.0"
 
@@ -46,16 +46,16 @@ _MODULES = {
     "explanation": ["Explanation", "explain"],
     "figures.plots": ["plot"],
     "files.reading": ["read"],
-    "rare_failures": ["rare_failure"],
+    "estimators.splitting.failures": ["rare_failure"],
     "recovery": ["Recovery", "recover", "scores"],
     "relations.inputs": ["NamedRelation"],
     "relations.relation": ["Relation"],
-    "relations.sampling": ["Instance", "sample"],
+    "models.planted.draws": ["Instance", "sample"],
     "reports.findings": ["summarize"],
     "results.compare": ["Comparison", "compare"],
     "results.format": ["load_results"],
     "results.rows": ["Result"],
-    "searches.threshold": ["Threshold", "threshold"],
+    "thresholds.threshold": ["Threshold", "threshold"],
     "sweeps.runner": ["MethodError", "SweepInterrupted"],
     "sweeps.sweep": ["sweep"],
 }

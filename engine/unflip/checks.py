@@ -8,6 +8,7 @@ from typing import Any
 
 MAX_COUNT = 2**62
 MAX_CELLS = 10**6
+MAX_ITEMS = 2**29  # items, and four keys for each, are indexed in 32 bits
 _LARGEST_NUMBER = 1e100
 
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from unflip.arrays import Array
 from unflip.checks import one_of, whole_number
-from unflip.methods.cuts import cut_table, plain_rule
-from unflip.model.settings import Model
+from unflip.methods.cuts.rules import cut_table, plain_rule
+from unflip.models.planted.draws import Instance, sample
+from unflip.models.planted.setting import Model
 from unflip.recovery import recover, scores
-from unflip.relations.sampling import Instance, sample
 
 MAX_N = 2000
 PRINTED_N = 60  # larger matrices are printed only on request
@@ -174,7 +174,7 @@ def explain(
             raise ValueError(f"{unused[0]} says how to draw an instance, and one is given already")
         instance = n
     elif estimator == "splitting":
-        from unflip.rare_failures import rare_failure
+        from unflip.estimators.splitting.failures import rare_failure
 
         instance = rare_failure(n, p, epsilon, method=method, **drawing)
     else:

@@ -18,3 +18,7 @@ def say(message: str) -> None:
             print(message, file=sys.stderr, flush=True)
     except OSError:
         discard(sys.stderr)
+
+
+def describe_error(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"

@@ -12,24 +12,24 @@ from unflip.analysis.errors import judge
 from unflip.analysis.measures import MEASURES, measures_for
 from unflip.arrays import Array
 from unflip.checks import positive_number, whole_number
+from unflip.files.objects import as_relation
 from unflip.files.options import Options
-from unflip.methods.cuts import check_told, cut_rule
+from unflip.jit.team import Team, count_jobs
+from unflip.methods.cuts.rows import find_labels, find_thresholds, judge_rules
+from unflip.methods.cuts.rules import check_told, cut_rule
 from unflip.methods.hints import Found, Hints, trial_hints
 from unflip.methods.own import keeping_global_generators
 from unflip.methods.table import METHODS, Method, find_method
-from unflip.methods.thresholds import find_labels, find_thresholds, judge_rules
-from unflip.model.formulas import probability
-from unflip.model.partitions import renumber
-from unflip.objects import as_relation
+from unflip.models.planted.draws import Instance
+from unflip.parameters.formulas import probability
 from unflip.relations import scoring
-from unflip.relations.blocks import check_entries
 from unflip.relations.inputs import is_instance, is_sparse
+from unflip.relations.labels import renumber
 from unflip.relations.relation import Relation
-from unflip.relations.sampling import Instance
-from unflip.team import Team, count_jobs
+from unflip.relations.sparse.blocks import check_entries
 
 if TYPE_CHECKING:
-    from unflip.methods.search import Search
+    from unflip.methods.search.local import Search
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ class Recovery:
 
     @cached_property
     def _search(self) -> "Search":
-        from unflip.methods.search import Search
+        from unflip.methods.search.local import Search
 
         search = Search(self._relation, 0, Team())
         search.load(self.labels)
@@ -86,7 +86,7 @@ class Recovery:
     @property
     def evidence(self) -> float:
         """The log odds of these classes against none, at the fitted rates."""
-        from unflip.methods.posterior import fit_state, totals_of
+        from unflip.methods.inference.posterior import fit_state, totals_of
 
         if not 1 < self.sizes.size < self.labels.size:
             return 0.0
@@ -123,8 +123,8 @@ class Recovery:
         if self._rule is None:
             judged = judge(truth, self.labels)
         else:
-            rows, scratch = self._relation._rows_against(truth), np.empty((1, n), np.int32)
-            judged = judge_rules(rows, self._rule, Team(), self._relation._seconds, scratch)
+            rows, scratch = self._relation.rows_against(truth), np.empty((1, n), np.int32)
+            judged = judge_rules(rows, self._rule, Team(), self._relation.scoring_seconds, scratch)
         values = {each.name: each.value(judged, n) for each in measures_for(int(truth.max()) + 1)}
         return {name: values.get(name) for name in MEASURES}
 
@@ -141,8 +141,8 @@ class Recovery:
 
 
 def _scoring_work(relation: Relation, jobs: int | None) -> tuple[list[Any], Team, float]:
-    team = Team.for_work(relation._seconds, jobs)
-    return relation._rows(team.threads), team, relation._seconds
+    team = Team.for_work(relation.scoring_seconds, jobs)
+    return relation.rows(team.threads), team, relation.scoring_seconds
 
 
 def scores(relation: Any, *, jobs: int | None = None, storage: str = "auto") -> Any:
@@ -178,7 +178,7 @@ def scores(relation: Any, *, jobs: int | None = None, storage: str = "auto") -> 
 
 
 def _cut(relation: Relation, rule: Array, jobs: int | None) -> tuple[Array, Array]:
-    relation._check_hubs()
+    relation.check_hubs()
     rows, team, seconds = _scoring_work(relation, jobs)
     thresholds = np.empty((1, relation.n), np.int32)
     find_thresholds(rows, rule, team, seconds, thresholds)

@@ -109,7 +109,7 @@ def test_a_small_relation_is_read_back_exactly_or_refused(tmp_path, matrix, name
     with contextlib.suppress(ValueError):
         named = unflip.read(path)
         if not any("give --format edges" in note for note in named.notes):  # a tiny 0/1 table
-            assert sorted(named.items) == sorted(names) and named.relation._gaps is None
+            assert sorted(named.items) == sorted(names) and named.relation.gaps is None
             assert pairs_of(named.items, named.relation) == pairs_of(names, matrix)
 
 

@@ -11,14 +11,14 @@ import naive
 import unflip
 from helpers import blocks, every_storage, matrices, numbers, seeds
 from unflip.analysis.errors import match_items
-from unflip.methods.climbing import Climber
-from unflip.methods.link_messages import LinkMessages, list_pairs
-from unflip.methods.marginals import Passing
-from unflip.methods.moves import Weights
-from unflip.methods.search import Search
+from unflip.jit.team import Team
+from unflip.methods.inference.climbing import Climber
+from unflip.methods.inference.link_messages import LinkMessages, list_pairs
+from unflip.methods.inference.marginals import Passing
+from unflip.methods.search.local import Search
+from unflip.methods.search.moves import Weights
 from unflip.relations.inputs import store
 from unflip.relations.products import Product
-from unflip.team import Team
 
 
 def graph(n, first, second):
@@ -165,7 +165,7 @@ def test_trials_in_one_kernel_are_those_of_the_whole_method(monkeypatch):
         "jobs": 1,
     }
     fused = unflip.sweep(**cell)
-    monkeypatch.setattr("unflip.trials.solved._LARGEST", 0)
+    monkeypatch.setattr("unflip.estimators.plain.solved._LARGEST", 0)
     assert numbers(fused) == numbers(unflip.sweep(**cell))
 
 
@@ -181,6 +181,6 @@ def test_there_is_no_confidence_where_little_is_known(model):
 def test_messages_that_will_not_fit_are_refused_before_any_search(monkeypatch):
     instance = unflip.sample(20_000, classes=200, p_in=0.05, p_out=1e-5)
     monkeypatch.setattr("unflip.memory.available_bytes", lambda: 1 << 27)
-    monkeypatch.setattr("unflip.methods.belief._climb", None)
+    monkeypatch.setattr("unflip.methods.inference.belief._climb", None)
     with pytest.raises(ValueError, match="passing messages for 200 classes of 20,000 items needs"):
         unflip.recover(instance, "belief")

@@ -12,9 +12,9 @@ import unflip
 from helpers import every_storage, matrices, seeds
 from inputs import small_classes
 from unflip.files.labels import read_labels
-from unflip.methods.triples import unproved_flips
-from unflip.model.partitions import renumber
+from unflip.methods.search.triples import unproved_flips
 from unflip.relations.inputs import store
+from unflip.relations.labels import renumber
 
 searches = pytest.mark.parametrize("method", ["likelihood", "editing"])
 

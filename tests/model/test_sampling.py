@@ -11,8 +11,8 @@ from scipy import stats
 import naive
 import unflip
 from helpers import item_counts, seeds
-from unflip.model.formulas import evaluate
-from unflip.model.streams import fill_words, stream_key
+from unflip.jit.streams import fill_words, stream_key
+from unflip.parameters.formulas import evaluate
 
 
 def test_streams_are_numpys_sfc64():

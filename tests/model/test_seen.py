@@ -10,8 +10,8 @@ from scipy import sparse
 import naive
 import unflip
 from helpers import numbers, seeds
+from unflip.files.objects import as_relation
 from unflip.files.options import Options
-from unflip.objects import as_relation
 
 
 def states(relation):

@@ -15,7 +15,7 @@ rates = st.one_of(st.sampled_from([0, 1e-7, 0.01, 0.5, 0.99, 1]), st.floats(0, 1
 
 def link_counts(instance):
     """(links, pairs) inside classes, and across."""
-    first, second = instance.relation._pairs()
+    first, second = instance.relation.pairs()
     sizes = np.bincount(instance.labels).astype(int)
     inner, inside = sum(instance.labels[first] == instance.labels[second]), sizes @ (sizes - 1) // 2
     return (inner, inside), (first.size - inner, math.comb(instance.n, 2) - inside)

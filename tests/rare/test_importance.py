@@ -7,7 +7,7 @@ import pytest
 import naive
 import unflip
 from helpers import numbers
-from unflip.estimators.importance import Importance
+from unflip.estimators.importance.estimator import Importance
 from unflip.estimators.runs import make_run
 
 

@@ -8,12 +8,12 @@ from scipy import stats
 import naive
 import unflip
 from helpers import flip_rates, seeds
-from unflip.methods.cuts import cut_rule
-from unflip.model.settings import make_setting
-from unflip.rare.chain import empty_chain, load_chain, score_row
-from unflip.rare.margins import NOISY, row_margin, tally_levels
-from unflip.rare.splitting import _Descent
-from unflip.team import Team
+from unflip.estimators.splitting.chain import empty_chain, load_chain, score_row
+from unflip.estimators.splitting.descent import _Descent
+from unflip.estimators.splitting.margins import NOISY, row_margin, tally_levels
+from unflip.jit.team import Team
+from unflip.methods.cuts.rules import cut_rule
+from unflip.models.planted.setting import make_setting
 
 
 @numba.njit

@@ -6,11 +6,11 @@ import pytest
 import naive
 import unflip
 from helpers import numbers
-from unflip.estimators.splitting import Splitting
-from unflip.model.settings import make_setting
-from unflip.rare.margins import NOISY
-from unflip.rare.splitting import _Descent
-from unflip.team import Team
+from unflip.estimators.splitting.descent import _Descent
+from unflip.estimators.splitting.estimator import Splitting
+from unflip.estimators.splitting.margins import NOISY
+from unflip.jit.team import Team
+from unflip.models.planted.setting import make_setting
 
 
 @pytest.mark.parametrize(

@@ -7,14 +7,14 @@ from scipy import sparse
 import naive
 import unflip
 from helpers import every_storage, matrices, seeds
-from unflip.methods.cuts import cut_rule
-from unflip.methods.thresholds import find_labels, find_thresholds
-from unflip.model.partitions import renumber
-from unflip.relations import packed_rows
+from unflip.jit.team import Team
+from unflip.methods.cuts.rows import find_labels, find_thresholds
+from unflip.methods.cuts.rules import cut_rule
+from unflip.relations.dense.packed_rows import packed_rows
+from unflip.relations.dense.summed_rows import summed_rows
 from unflip.relations.inputs import store
+from unflip.relations.labels import renumber
 from unflip.relations.scoring import dense_scores
-from unflip.relations.summed_rows import summed_rows
-from unflip.team import Team
 
 
 @given(matrices(), st.sampled_from([bool, np.int8, np.uint8, np.int64, np.float32, float]))
@@ -44,8 +44,8 @@ def test_sparse_in_gives_sparse_out(matrix, layout, storage, kind):
 @pytest.mark.parametrize("narrow_limit", [0, 1 << 16])
 def test_any_budget_and_score_width_gives_the_same(monkeypatch, budget, narrow_limit):
     monkeypatch.setattr(packed_rows, "SCORE_BUDGET", budget)
-    monkeypatch.setattr("unflip.relations.strips._NARROW_LIMIT", narrow_limit)
-    monkeypatch.setattr("unflip.team.WORTH_SHARING_SECONDS", 1e-9)
+    monkeypatch.setattr("unflip.relations.dense.strips._NARROW_LIMIT", narrow_limit)
+    monkeypatch.setattr("unflip.jit.team.WORTH_SHARING_SECONDS", 1e-9)
     relation = unflip.sample(1077, 0.3, seed=2).relation
     assert np.array_equal(unflip.scores(relation, jobs=2), naive.scores(relation))
     found = unflip.recover(relation, "bernstein", p=0.3, epsilon=0.3, jobs=3)
@@ -107,7 +107,7 @@ def test_summed_rows_are_exact_for_any_reference(matrix, seed, blocks):
     classes = rng.choice([1, 3, n])
     reference = renumber(naive.pivot(matrix) if seed % 2 else rng.integers(classes, size=n))
     sizes, expected = np.bincount(reference).astype(np.int32), naive.scores(matrix)
-    rows = summed_rows(store(matrix)._packed(), reference, sizes, 2, blocks)
+    rows = summed_rows(store(matrix).packed(), reference, sizes, 2, blocks)
     assert np.array_equal(dense_scores(rows, Team(2), 1.0), expected)
     thresholds = np.empty((1, n), np.int32)
     (wrong,) = find_thresholds(rows, cut_rule("thesis", n, 0.1, 0.3), Team(), 0, thresholds)

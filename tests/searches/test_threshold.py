@@ -6,9 +6,9 @@ from matplotlib.figure import Figure
 from scipy.optimize import brentq
 
 import unflip
-from unflip.searches.rates import _Search, fit_root
-from unflip.searches.readings import Reading
-from unflip.searches.sizes import search_size
+from unflip.thresholds.rates import _Search, fit_root
+from unflip.thresholds.readings import Reading
+from unflip.thresholds.sizes import search_size
 
 GENIE = {"classes": 2, "method": "genie", "error": "misclassification", "jobs": 1}
 
@@ -27,7 +27,7 @@ def test_intervals_hold_the_genies_exact_threshold():
 
 
 def test_a_deep_target_uses_a_rare_estimator(monkeypatch):
-    monkeypatch.setattr("unflip.searches.rates._SCANNED", 3)
+    monkeypatch.setattr("unflip.thresholds.rates._SCANNED", 3)
     (found,) = unflip.threshold(
         "p", 1e-15, n=100, sizes=[3, 7], between=(0.007, 0.014), tolerance=1e-3
     )

@@ -12,8 +12,8 @@ import unflip
 from helpers import numbers
 from unflip import memory
 from unflip.analysis.measures import ERRORS
-from unflip.estimators.plain import Plain
-from unflip.model.settings import make_setting
+from unflip.estimators.plain.estimator import Plain
+from unflip.models.planted.setting import make_setting
 from unflip.results.store import Store
 from unflip.sweeps.batches import Batch, run_batch
 from unflip.sweeps.placement import count_lanes

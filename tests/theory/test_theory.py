@@ -9,8 +9,8 @@ from scipy import special, stats
 import naive
 import unflip
 from helpers import seeds
+from unflip.jit.team import Team
 from unflip.methods.yardsticks import genie
-from unflip.team import Team
 from unflip.theory.bound import safe_flips
 
 

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.compiling import inline, kernel, signed, unsigned
-from unflip.intrinsics import highest_bit
-from unflip.model.partitions import group_items, renumber
+from unflip.jit.compiling import inline, kernel, signed, unsigned
+from unflip.jit.intrinsics import highest_bit
+from unflip.relations.labels import group_items, renumber
 
 _FAR = 2**31 - 1
 _KEPT_ENTROPIES = 1024

@@ -188,7 +188,7 @@ def recover(
         encoding=encoding,
         storage=storage,
     )
-    source, counts = "standard input" if is_stream(file) else file, named.relation._counts
+    source, counts = "standard input" if is_stream(file) else file, named.relation.counts
     say("; ".join([f"Read {source} as {named.layout}: {counts}", *named.notes]) + ".")
     known, notes = (None, []) if truth is None else read_labels(truth, named.items, encoding)
     told = {"p": p, "epsilon": values.number("epsilon", epsilon), "classes": classes}

@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, NamedTuple, Self
 
+from unflip.estimators.totals import Outcome, Totals
+from unflip.jit.team import Team
 from unflip.methods.table import Method
-from unflip.model.settings import Setting, make_setting
-from unflip.relations.costs import LEAST_TO_SUM, summed_share, sums_rows
-from unflip.team import Team
-from unflip.trials.totals import Outcome, Totals
+from unflip.models.planted.costs import summed_share
+from unflip.models.planted.setting import Setting, make_setting
+from unflip.relations.costs import LEAST_TO_SUM, sums_rows
 
 _SMALLEST = math.ulp(0.0)
 _TINY = make_setting(24, 0.3, seen=0.9), make_setting(LEAST_TO_SUM, 0.01), make_setting(24, 0.3)

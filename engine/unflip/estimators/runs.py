@@ -9,11 +9,11 @@ from decimal import Context, Decimal
 from unflip.analysis.intervals import is_within, relative_error, runs_interval
 from unflip.analysis.measures import ERRORS, FAILURE_RATE
 from unflip.estimators.base import Estimate, Estimator, Summary, Work
+from unflip.estimators.totals import Outcome, Run, Totals
+from unflip.jit.team import Stopped, Team
+from unflip.messages import describe_error
 from unflip.methods.table import Method
-from unflip.model.settings import Setting
-from unflip.team import Stopped, Team
-from unflip.trials.each_method import describe_error
-from unflip.trials.totals import Outcome, Run, Totals
+from unflip.models.planted.setting import Setting
 
 LEAST_RUNS = 4
 _RUNS_TO_JUDGE = 12  # fewer can agree by luck, and stopping then gives too short an interval

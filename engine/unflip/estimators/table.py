@@ -5,9 +5,9 @@ from typing import Any
 
 from unflip.checks import one_of
 from unflip.estimators.base import Estimator
-from unflip.estimators.importance import Importance
-from unflip.estimators.plain import Plain
-from unflip.estimators.splitting import Splitting
+from unflip.estimators.importance.estimator import Importance
+from unflip.estimators.plain.estimator import Plain
+from unflip.estimators.splitting.estimator import Splitting
 
 _KINDS: tuple[type[Estimator], ...] = (Plain, Splitting, Importance)
 

@@ -12,10 +12,10 @@ from unflip.analysis.measures import TITLES
 from unflip.figures.overlays import crossings
 from unflip.figures.scales import is_logarithmic, tick_plainly
 from unflip.figures.style import COLOURS, GREY, LIMIT_STYLES, MARKERS, literal
-from unflip.model.settings import Model, Setting, make_setting
+from unflip.models.planted.setting import Model, Setting, make_setting
 from unflip.reports.curves import AXES, describe
-from unflip.searches.threshold import Threshold
 from unflip.theory.critical import critical_p
+from unflip.thresholds.threshold import Threshold
 
 _MODEL = ("n", "p", "epsilon", *Model.__annotations__)
 _NO_LIMIT = 0.499  # a critical p that is only the end of the model

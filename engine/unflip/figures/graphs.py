@@ -101,7 +101,7 @@ def draw_classes(relation: Relation, labels: Array, names: Sequence[Any], out: A
     order, side = np.argsort(ranks[labels], kind="stable"), min(n, _PIXELS)
     pixel = np.empty(n, np.int32)
     pixel[order] = np.arange(n) * side // n
-    first, second = relation._pairs()
+    first, second = relation.pairs()
     links = np.bincount(pixel[first] * side + pixel[second], minlength=side**2).reshape(side, side)
     items = np.bincount(pixel)
     density = (links + links.T + np.diag(items)) / np.outer(items, items)

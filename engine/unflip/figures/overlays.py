@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.methods.cuts import check_told
-from unflip.model.settings import Setting
+from unflip.methods.cuts.rules import check_told
+from unflip.models.planted.setting import Setting
 from unflip.reports.curves import Curve
 from unflip.theory.bound import log_failure_bound
 from unflip.theory.genie import log_genie_error

@@ -14,7 +14,7 @@ from unflip.figures.style import literal, new_figure, save_figure
 from unflip.reports.curves import AXES, Curve, check_axis, group_curves, is_measured, rank_axes
 from unflip.results.format import gather_results
 from unflip.results.rows import Result
-from unflip.searches.threshold import Threshold
+from unflip.thresholds.threshold import Threshold
 
 _MOST_PANELS = 12
 _PANELS_ACROSS = 3

@@ -19,8 +19,8 @@ from unflip.files.guesses import check_first_link, check_last_link, has_header
 from unflip.files.links import from_edges
 from unflip.files.names import parse_value
 from unflip.files.options import Options
-from unflip.model.partitions import renumber
 from unflip.relations.inputs import NamedRelation
+from unflip.relations.labels import renumber
 
 _TENS = 10 ** np.arange(1, 10)
 

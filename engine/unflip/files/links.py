@@ -7,18 +7,10 @@ import numpy as np
 
 from unflip.arrays import Array
 from unflip.files.options import Options
-from unflip.relations.blocks import Blocks
-from unflip.relations.inputs import (
-    Asymmetry,
-    NamedRelation,
-    check_shape,
-    from_pairs,
-    is_sparse,
-    store,
-    with_gaps,
-)
-from unflip.relations.relation import BlockRelation, Relation
+from unflip.relations.inputs import Asymmetry, NamedRelation, is_sparse, store, with_gaps
+from unflip.relations.relation import BlockRelation, Relation, check_shape, from_pairs
 from unflip.relations.scoring import require_square
+from unflip.relations.sparse.blocks import Blocks
 
 Place = Callable[[int], str]  # says where the value with this index stands
 
@@ -172,7 +164,7 @@ def from_edges(
         gaps = from_pairs(n, pairs[seen & ~np.isin(keys, keys[links])], storage)
         relation = with_gaps(relation, gaps, storage)
     elif not seen.all():  # the gaps are one block, less the links and the pairs that are NA
-        others = from_pairs(n, pairs[links | ~np.isin(keys, keys[seen])])._neighbours()
+        others = from_pairs(n, pairs[links | ~np.isin(keys, keys[seen])]).neighbours()
         gaps = BlockRelation(Blocks(np.zeros(n, np.int32), np.full(1, n, np.int32), *others))
         relation = with_gaps(relation, gaps, storage)
     return _named(relation, items, options)

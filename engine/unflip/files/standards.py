@@ -13,7 +13,8 @@ from unflip.files.edge_lists import Columns, whole_numbers
 from unflip.files.links import from_edges, from_matrix, summed
 from unflip.files.options import SEEN_COMMENT, Options
 from unflip.memory import require_memory
-from unflip.relations.inputs import NamedRelation, check_shape
+from unflip.relations.inputs import NamedRelation
+from unflip.relations.relation import check_shape
 
 BANNER = re.compile(r"(?im)^[ \t]*%*[ \t]*MatrixMarket(?=[ \t]+(?:matrix|vector)\b)(.*)")
 PROBLEM_LINE = re.compile(r"(?im)^[ \t]*p[ \t]+(?:cep|(edges?|col))[ \t]+(\d+)[ \t]+(\d+)[ \t]*$")

@@ -47,10 +47,10 @@ def _write_pairs(file: Any, heading: str, columns: Sequence[Array], delimiter: s
 
 def _listed(relation: Relation, keep_unlinked: bool) -> Sequence[Array]:
     """The links; or where not all pairs are seen, those that are, with their values."""
-    links = relation._pairs(keep_unlinked)
-    if relation._gaps is None:
+    links = relation.pairs(keep_unlinked)
+    if relation.gaps is None:
         return links
-    gaps = relation._gaps._pairs()
+    gaps = relation.gaps.pairs()
     return [*np.hstack([links, gaps]), np.repeat([1, 0], [links[0].size, gaps[0].size])]
 
 
@@ -92,7 +92,7 @@ def write_relation(file: Any, relation: Relation, kind: str, name: str = "") -> 
             heading = delimiter.join(["source", "target", SEEN_COLUMN][: len(columns)])
             _write_pairs(file, heading, columns, delimiter)
         elif kind == "gr":
-            _write_pairs(file, f"p cep {n} {relation.links}", relation._pairs(), " ")
+            _write_pairs(file, f"p cep {n} {relation.links}", relation.pairs(), " ")
         else:
             first, second, *values = _listed(relation, False)
             field = "pattern symmetric" if complete else f"integer symmetric\n{SEEN_COMMENT}"

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.model.settings import Noise, Setting
-from unflip.relations.sampling import Instance
-from unflip.team import Team
+from unflip.jit.team import Team
+from unflip.models.planted.draws import Instance
+from unflip.models.planted.rates import Noise
+from unflip.models.planted.setting import Setting
 
 MAX_TOLD_CLASSES = 256  # for message passing
 

@@ -14,9 +14,9 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
+from unflip.jit.streams import stream_key
 from unflip.methods.hints import Hints
 from unflip.methods.versions import home_module, is_library, version_of
-from unflip.model.streams import stream_key
 from unflip.relations.relation import Relation
 
 ASKABLE = ("classes", "p", "epsilon", "rng")

@@ -21,7 +21,7 @@ def to_graph(relation: Relation) -> Any:
     """The relation as an igraph graph."""
     import igraph
 
-    first, second = relation._pairs(bytes_each=BYTES_PER_LINK // 2)
+    first, second = relation.pairs(bytes_each=BYTES_PER_LINK // 2)
     return igraph.Graph(relation.n, zip(first.tolist(), second.tolist(), strict=True))
 
 

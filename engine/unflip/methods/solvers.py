@@ -7,7 +7,7 @@ between calls. Its answers are those of the method itself, seeded by `state.key`
 from typing import Any
 
 from unflip.arrays import Array
-from unflip.compiling import generic, kernel
+from unflip.jit.compiling import generic, kernel
 
 Solver = Any
 

@@ -13,11 +13,12 @@ import numpy as np
 from unflip.arrays import Array
 from unflip.checks import require_extra
 from unflip.methods import peers
-from unflip.methods.cuts import check_told
+from unflip.methods.cuts.rules import check_told
 from unflip.methods.hints import MAX_TOLD_CLASSES, Found, Hints
 from unflip.methods.own import OwnMethod, name_for
 from unflip.methods.versions import version_of
-from unflip.model.settings import Noise, Setting
+from unflip.models.planted.rates import Noise
+from unflip.models.planted.setting import Setting
 from unflip.relations.relation import Relation
 
 
@@ -93,8 +94,8 @@ class Method:
 
 # Imports wait until a method runs, so that a sweep pays only for those it uses.
 def _likelihood(relation: Relation, hints: Hints) -> Found:
-    from unflip.methods.belief import told_classes
-    from unflip.methods.likelihood import most_likely
+    from unflip.methods.inference.belief import told_classes
+    from unflip.methods.inference.likelihood import most_likely
 
     if hints.classes:
         return told_classes(relation, hints.classes, hints.seed, hints.team, hints.p)
@@ -102,7 +103,7 @@ def _likelihood(relation: Relation, hints: Hints) -> Found:
 
 
 def _editing(relation: Relation, hints: Hints) -> Array:
-    from unflip.methods.editing import edit
+    from unflip.methods.search.editing import edit
 
     return edit(relation, hints.seed, hints.team, hints.effort).labels
 
@@ -121,7 +122,7 @@ def _genie_solver(work: Any, noise: Noise) -> Any:
 
 
 def _likelihood_solver(work: Any, noise: Noise) -> Any:
-    from unflip.methods.climbing import FirstClimb
+    from unflip.methods.inference.climbing import FirstClimb
 
     return FirstClimb(*work)
 

@@ -6,14 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.compiling import implements, inline, kernel, unsigned
-from unflip.intrinsics import stack_words
-from unflip.methods.moves import TOP, State, open_state, place_items
-from unflip.methods.search import Search
+from unflip.jit.compiling import implements, inline, kernel, unsigned
+from unflip.jit.intrinsics import stack_words
+from unflip.jit.streams import TIES, draw_below, open_stream
+from unflip.jit.team import Team
+from unflip.methods.search.local import Search
+from unflip.methods.search.moves import TOP, State, open_state, place_items
 from unflip.methods.solvers import solve, solve_one
-from unflip.model.partitions import number_in_order, renumber
-from unflip.model.settings import TIED, Noise
-from unflip.model.streams import TIES, draw_below, open_stream
+from unflip.models.planted.rates import TIED, Noise
+from unflip.relations.labels import number_in_order, renumber
 from unflip.relations.relation import Relation
 from unflip.relations.votes import (
     Votes,
@@ -24,7 +25,6 @@ from unflip.relations.votes import (
     votes_for,
     wipe_votes,
 )
-from unflip.team import Team
 
 
 class Genie(NamedTuple):
@@ -101,5 +101,5 @@ def _follow_pivots(votes: Votes, pivots: Array, out: Array) -> None:
 def pivot(relation: Relation) -> Array:
     """In index order, an item with no label takes every unlabelled item that it links to."""
     pivots, labels = np.zeros((2, relation.n), np.int32)
-    _follow_pivots(relation._votes(), pivots, labels)
+    _follow_pivots(relation.votes(), pivots, labels)
     return labels

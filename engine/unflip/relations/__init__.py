@@ -1,1 +1,1 @@
-"""The two storages of a relation, each with its score kernels."""
+"""A relation, and one interface to its two storages."""

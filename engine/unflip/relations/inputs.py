@@ -9,13 +9,18 @@ import numpy as np
 
 from unflip.arrays import Array
 from unflip.checks import one_of
-from unflip.compiling import kernel, unsigned
-from unflip.memory import BYTES_PER_ITEM, require_memory
-from unflip.model.settings import MAX_ITEMS
+from unflip.jit.compiling import kernel, unsigned
 from unflip.relations import costs
-from unflip.relations.blocks import blocks_from_links, check_entries, empty_entries, index_pairs
-from unflip.relations.packed import add_transpose, empty_bits
-from unflip.relations.relation import BlockRelation, PackedRelation, Relation, pack_entries
+from unflip.relations.dense.packed import add_transpose, empty_bits
+from unflip.relations.relation import (
+    PackedRelation,
+    Relation,
+    check_shape,
+    from_links,
+)
+from unflip.relations.sparse.blocks import (
+    check_entries,
+)
 
 _CHUNK = 1 << 18  # cells of a dense matrix that are checked at a time
 
@@ -40,18 +45,6 @@ def is_instance(value: Any, module: str, name: str) -> bool:
 
 def is_sparse(value: Any) -> bool:
     return any(is_instance(value, "scipy.sparse", name) for name in ("sparray", "spmatrix"))
-
-
-def check_shape(shape: tuple[int, ...]) -> int:
-    """The number of items of a matrix of this shape, if they can be held."""
-    if len(shape) != 2 or shape[0] != shape[1]:
-        raise ValueError(f"the relation must be a square matrix, and its shape is {shape}")
-    if shape[0] == 0:
-        raise ValueError("the relation has no items")
-    if shape[0] > MAX_ITEMS:
-        raise ValueError(f"{shape[0]:,} items is over the limit of {MAX_ITEMS:,}")
-    require_memory(BYTES_PER_ITEM * int(shape[0]), f"a relation of {shape[0]:,} items")
-    return int(shape[0])
 
 
 def _refuse_value(x: int, y: int, value: Any) -> NoReturn:
@@ -138,27 +131,7 @@ def _from_sparse(matrix: Any, storage: str) -> Relation:
     x, y = _first_asymmetry(indptr, indices, indptr.copy())
     if x >= 0:
         _refuse_asymmetry(x, y)
-    return _from_links(indptr, indices[: indptr[-1]], storage)
-
-
-def _from_links(indptr: Array, indices: Array, storage: str) -> Relation:
-    n = indptr.size - 1
-    if storage == "dense" or (storage == "auto" and 64 * indices.size > n * n):
-        return PackedRelation(n, pack_entries(indptr, indices))
-    return BlockRelation(blocks_from_links(indptr, indices))
-
-
-def from_pairs(n: int, pairs: Array, storage: str = "auto") -> Relation:
-    """The relation with these links (rows of two items), which may repeat, in any direction."""
-    check_shape((n, n))
-    first, second = pairs[:, 0], pairs[:, 1]
-    keys = np.maximum(first, second).astype(np.int64) << 32 | np.minimum(first, second)
-    keys = keys[first != second]
-    keys.sort()
-    keys = keys[np.concatenate([[True], keys[1:] != keys[:-1]])[: keys.size]]
-    indptr, indices = np.empty(n + 1, np.int32), empty_entries(2 * keys.size, "the relation")
-    index_pairs(keys.view(np.int32).reshape(-1, 2), keys.size, indptr, indices)
-    return _from_links(indptr, indices, storage)
+    return from_links(indptr, indices[: indptr[-1]], storage)
 
 
 def store(value: Any, storage: str = "auto") -> Relation:
@@ -170,16 +143,16 @@ def store(value: Any, storage: str = "auto") -> Relation:
         value = _from_dense(np.asarray(value))
     if storage in ("auto", value.storage):
         return value
-    if value._gaps is not None:
-        return with_gaps(value._with_gaps(None), value._gaps, storage)
+    if value.gaps is not None:
+        return with_gaps(value.with_gaps(None), value.gaps, storage)
     if storage == "dense":
-        return PackedRelation(value.n, value._packed())
-    indptr, indices = value._neighbours()
-    return _from_links(indptr, indices, storage)
+        return PackedRelation(value.n, value.packed())
+    indptr, indices = value.neighbours()
+    return from_links(indptr, indices, storage)
 
 
 def with_gaps(links: Relation, gaps: Relation, storage: str) -> Relation:
     """The relation in which only these pairs were seen. Both parts share one storage."""
     if storage == "auto":
         storage = max(links, gaps, key=lambda part: part.links).storage
-    return store(links, storage)._with_gaps(store(gaps, storage))
+    return store(links, storage).with_gaps(store(gaps, storage))

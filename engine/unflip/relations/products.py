@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.compiling import inline, kernel, unsigned
-from unflip.relations.packed import bit_word
+from unflip.jit.compiling import inline, kernel, unsigned
+from unflip.relations.dense.packed import bit_word
 from unflip.relations.relation import Relation
 
 Six = tuple[Any, Any, Any, Any, Any, Any]
@@ -68,8 +68,8 @@ class Product:
     """A @ columns, where A has zeros on its diagonal."""
 
     def __init__(self, relation: Relation) -> None:
-        self._bits = relation._packed() if 2 * relation.links > _DENSE * relation.n**2 else None
-        self._lists = relation._neighbours() if self._bits is None else None
+        self._bits = relation.packed() if 2 * relation.links > _DENSE * relation.n**2 else None
+        self._lists = relation.neighbours() if self._bits is None else None
 
     def __call__(self, columns: Array, out: Array | None = None) -> Array:
         """The product, added to `out` if that is given."""

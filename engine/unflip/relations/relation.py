@@ -8,25 +8,33 @@ from typing import Any
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.compiling import kernel
-from unflip.intrinsics import lowest_bit
-from unflip.memory import require_memory
-from unflip.model.partitions import renumber
+from unflip.checks import MAX_ITEMS
+from unflip.jit.compiling import kernel
+from unflip.jit.intrinsics import lowest_bit
+from unflip.memory import BYTES_PER_ITEM, require_memory
 from unflip.relations import costs
-from unflip.relations.block_rows import block_rows, block_rows_bytes
-from unflip.relations.blocks import (
+from unflip.relations.dense.packed import (
+    bit_word,
+    empty_bits,
+    packed_bytes,
+    toggle_bit,
+    toggle_classes,
+)
+from unflip.relations.dense.packed_rows import packed_rows
+from unflip.relations.dense.summed_rows import summed_rows
+from unflip.relations.labels import renumber
+from unflip.relations.rows import Rows
+from unflip.relations.scoring import require_square
+from unflip.relations.sparse.block_rows import block_rows, block_rows_bytes
+from unflip.relations.sparse.blocks import (
     Blocks,
     blocks_from_links,
     empty_entries,
+    index_pairs,
     link_degrees,
     toggle_blocks,
     toggled_entries,
 )
-from unflip.relations.packed import bit_word, empty_bits, packed_bytes, toggle_bit, toggle_classes
-from unflip.relations.packed_rows import packed_rows
-from unflip.relations.rows import Rows
-from unflip.relations.scoring import require_square
-from unflip.relations.summed_rows import summed_rows
 from unflip.relations.votes import Votes, block_votes, packed_votes
 
 _HUB_SECONDS = 10
@@ -36,12 +44,12 @@ _HUB_FACTOR = 20  # over the time that as many links would take if they were spr
 class Relation(ABC):
     """A symmetric 0/1 relation on `n` items, with ones on the diagonal.
 
-    Members that start with an underscore are for the rest of the package, not for users.
+    docs/api.md lists the members that are for users. The rest are for the engine.
     """
 
     n: int
     storage: str
-    _gaps: "Relation | None" = None  # the pairs that were seen to have no link, unless all were
+    gaps: "Relation | None" = None  # the pairs that were seen to have no link, unless all were
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -55,19 +63,17 @@ class Relation(ABC):
     @property
     def complete(self) -> bool:
         """Whether every pair was seen."""
-        return self._gaps is None
+        return self.gaps is None
 
     @property
     def seen(self) -> "Relation":
         """The pairs that were seen, linked or not, as a relation. It has every pair by default."""
-        from unflip.relations.inputs import from_pairs
-
         n, nothing = self.n, np.zeros(self.n + 1, np.int32)
-        if self._gaps is None:
+        if self.gaps is None:
             return BlockRelation(Blocks(nothing[1:], np.full(1, n, np.int32), nothing, nothing[:0]))
         if self.storage == "dense":
-            return PackedRelation(n, self._packed() | self._gaps._packed())
-        return from_pairs(n, np.hstack([self._pairs(), self._gaps._pairs()]).T, self.storage)
+            return PackedRelation(n, self.packed() | self.gaps.packed())
+        return from_pairs(n, np.hstack([self.pairs(), self.gaps.pairs()]).T, self.storage)
 
     def to_masked(self) -> np.ma.MaskedArray:
         """`to_dense()`, with the pairs that were not seen masked."""
@@ -76,7 +82,7 @@ class Relation(ABC):
     def to_dense(self) -> Array:
         """An n × n bool array. A pair that was not seen is no link."""
         require_square(self.n, 1, "the relation")
-        bits = self._packed()[: self.n].view(np.uint8)
+        bits = self.packed()[: self.n].view(np.uint8)
         dense = np.unpackbits(bits, axis=1, count=self.n, bitorder="little").view(bool)
         np.fill_diagonal(dense, True)
         return dense
@@ -85,7 +91,7 @@ class Relation(ABC):
         """A SciPy CSR array of int32 ones, in which products do not wrap."""
         from scipy.sparse import csr_array, eye_array
 
-        indptr, indices = self._neighbours(bytes_each=16)
+        indptr, indices = self.neighbours(bytes_each=16)
         links = csr_array((np.ones(indices.size, np.int32), indices, indptr), shape=self.shape)
         return links + eye_array(self.n, dtype=np.int32, format="csr")
 
@@ -93,22 +99,22 @@ class Relation(ABC):
         return self.to_dense().astype(dtype or bool, copy=False)
 
     def __repr__(self) -> str:
-        return f"<Relation of {self._counts}>"
+        return f"<Relation of {self.counts}>"
 
     @property
-    def _counts(self) -> str:
-        seen = "" if self._gaps is None else f" among {self.links + self._gaps.links:,} seen pairs"
+    def counts(self) -> str:
+        seen = "" if self.gaps is None else f" among {self.links + self.gaps.links:,} seen pairs"
         return f"{self.n:,} items and {self.links:,} links{seen}"
 
-    def _with_gaps(self, gaps: "Relation | None") -> "Relation":
+    def with_gaps(self, gaps: "Relation | None") -> "Relation":
         """The same links, where the only other pairs that were seen are these, or else all."""
         twin, pairs = copy.copy(self), self.n * (self.n - 1) // 2
-        twin._gaps = gaps if gaps and self.links + gaps.links < pairs else None
+        twin.gaps = gaps if gaps and self.links + gaps.links < pairs else None
         return twin
 
-    def _pairs(self, keep_unlinked: bool = False, bytes_each: int = 24) -> tuple[Array, Array]:
+    def pairs(self, keep_unlinked: bool = False, bytes_each: int = 24) -> tuple[Array, Array]:
         """Each link once, as x < y; with (x, x) for the items that have none, if asked."""
-        indptr, indices = self._neighbours(bytes_each)
+        indptr, indices = self.neighbours(bytes_each)
         degrees = np.diff(indptr)
         rows = np.repeat(np.arange(self.n, dtype=np.int32), degrees)
         upper, alone = (
@@ -118,42 +124,42 @@ class Relation(ABC):
         return np.append(rows[upper], alone), np.append(indices[upper], alone)
 
     @property
-    def _layers(self) -> list["Relation"]:
+    def layers(self) -> list["Relation"]:
         """The states of pairs that are stored. All other pairs are in one more state."""
-        return [self] if self._gaps is None else [self, self._gaps]
+        return [self] if self.gaps is None else [self, self.gaps]
 
-    def _check_hubs(self) -> None:
+    def check_hubs(self) -> None:
         """Refuse a relation that a few items make far slower to score than its size suggests."""
         return
 
     @property
     @abstractmethod
-    def _degrees(self) -> Array:
+    def degrees(self) -> Array:
         """The links of each item."""
 
     @abstractmethod
-    def _packed(self) -> Array:
+    def packed(self) -> Array:
         """The packed bits."""
 
     @abstractmethod
-    def _neighbours(self, bytes_each: int = 4) -> tuple[Array, Array]:
+    def neighbours(self, bytes_each: int = 4) -> tuple[Array, Array]:
         """The links' sorted CSR arrays, with no diagonal, if `bytes_each` an entry will fit."""
 
     @abstractmethod
-    def _rows(self, threads: int) -> list[Rows]:
+    def rows(self, threads: int) -> list[Rows]:
         """Rows for each thread to score."""
 
     @abstractmethod
-    def _rows_against(self, reference: Array) -> list[Rows]:
+    def rows_against(self, reference: Array) -> list[Rows]:
         """Rows for one thread, whose overlaps are counted against this partition."""
 
     @abstractmethod
-    def _votes(self) -> Votes:
+    def votes(self) -> Votes:
         """Scratch for counting an item's links to each class of a changing partition."""
 
     @property
     @abstractmethod
-    def _seconds(self) -> float:
+    def scoring_seconds(self) -> float:
         """The expected time to score and cut every row."""
 
 
@@ -197,22 +203,22 @@ class PackedRelation(Relation):
         return int(np.bitwise_count(self._bits.ravel().view(np.uint64)).sum()) // 2
 
     @cached_property
-    def _degrees(self) -> Array:
+    def degrees(self) -> Array:
         return np.bitwise_count(self._bits[: self.n]).sum(axis=1, dtype=np.int32)
 
-    def _packed(self) -> Array:
+    def packed(self) -> Array:
         return self._bits
 
-    def _neighbours(self, bytes_each: int = 4) -> tuple[Array, Array]:
+    def neighbours(self, bytes_each: int = 4) -> tuple[Array, Array]:
         indices = empty_entries(2 * self.links, "the list of links", bytes_each)
         indptr = np.empty(self.n + 1, np.int32)
         _list_bits(self._bits, indptr, indices)
         return indptr, indices
 
-    def _rows(self, threads: int) -> list[Rows]:
-        return self._rows_against(np.zeros(self.n, np.int32), threads)
+    def rows(self, threads: int) -> list[Rows]:
+        return self.rows_against(np.zeros(self.n, np.int32), threads)
 
-    def _rows_against(self, reference: Array, threads: int = 1) -> list[Rows]:
+    def rows_against(self, reference: Array, threads: int = 1) -> list[Rows]:
         need = costs.packed_scoring_bytes(self.n, self._density, threads)
         require_memory(need, f"scoring {self.n:,} items")
         work = self._bits, reference, np.bincount(reference).astype(np.int32), threads
@@ -224,11 +230,11 @@ class PackedRelation(Relation):
     def _density(self) -> float:
         return 2 * self.links / self.n**2
 
-    def _votes(self) -> Votes:
+    def votes(self) -> Votes:
         return packed_votes(self._bits, self.n)
 
     @property
-    def _seconds(self) -> float:
+    def scoring_seconds(self) -> float:
         return costs.packed_seconds(self.n, self._density)
 
 
@@ -252,44 +258,76 @@ class BlockRelation(Relation):
         return toggled_entries(self._blocks) // 2
 
     @cached_property
-    def _degrees(self) -> Array:
+    def degrees(self) -> Array:
         return link_degrees(self._blocks)
 
-    def _packed(self) -> Array:
+    def packed(self) -> Array:
         reference, sizes, indptr, indices = self._blocks
         bits = pack_entries(indptr, indices)
         toggle_classes(bits, reference, np.empty((sizes.size, bits.shape[1]), np.uint32))
         return bits
 
-    def _neighbours(self, bytes_each: int = 4) -> tuple[Array, Array]:
+    def neighbours(self, bytes_each: int = 4) -> tuple[Array, Array]:
         return toggle_blocks(self._blocks, "the list of links", bytes_each)
 
-    def _rows(self, threads: int) -> list[Rows]:
+    def rows(self, threads: int) -> list[Rows]:
         need = block_rows_bytes(self.n, self._sizes.size, self._flips.nnz, threads)
         require_memory(need, f"scoring {self.n:,} items")
         return block_rows(self._blocks, threads)
 
-    def _rows_against(self, reference: Array) -> list[Rows]:
+    def rows_against(self, reference: Array) -> list[Rows]:
         if np.array_equal(renumber(self._reference), reference):
-            return self._rows(1)
-        indptr, indices = self._neighbours()
+            return self.rows(1)
+        indptr, indices = self.neighbours()
         return block_rows(blocks_from_links(indptr, indices, reference), 1)
 
-    def _votes(self) -> Votes:
+    def votes(self) -> Votes:
         return block_votes(self._blocks)
 
-    def _check_hubs(self) -> None:
+    def check_hubs(self) -> None:
         entries = self._flips.nnz
         even = costs.blocks_seconds(self.n, entries / 2, entries**2 / self.n)
-        if self._seconds > max(_HUB_SECONDS, _HUB_FACTOR * even):
+        if self.scoring_seconds > max(_HUB_SECONDS, _HUB_FACTOR * even):
             raise ValueError(
                 f"one item has {np.diff(self._flips.indptr).max():,} links that fit no class. The "
                 "cut rules score every pair of its neighbours, which would take about "
-                f"{self._seconds:,.0f} s: leave out such hubs, or use the method likelihood"
+                f"{self.scoring_seconds:,.0f} s: leave out such hubs, or use the method likelihood"
             )
 
     @cached_property
-    def _seconds(self) -> float:
+    def scoring_seconds(self) -> float:
         degrees = np.diff(self._flips.indptr)
         paths = float(np.einsum("i,i->", degrees, degrees, dtype=np.int64))
         return costs.blocks_seconds(self.n, self._flips.nnz / 2, paths)
+
+
+def check_shape(shape: tuple[int, ...]) -> int:
+    """The number of items of a matrix of this shape, if they can be held."""
+    if len(shape) != 2 or shape[0] != shape[1]:
+        raise ValueError(f"the relation must be a square matrix, and its shape is {shape}")
+    if shape[0] == 0:
+        raise ValueError("the relation has no items")
+    if shape[0] > MAX_ITEMS:
+        raise ValueError(f"{shape[0]:,} items is over the limit of {MAX_ITEMS:,}")
+    require_memory(BYTES_PER_ITEM * int(shape[0]), f"a relation of {shape[0]:,} items")
+    return int(shape[0])
+
+
+def from_links(indptr: Array, indices: Array, storage: str) -> Relation:
+    n = indptr.size - 1
+    if storage == "dense" or (storage == "auto" and 64 * indices.size > n * n):
+        return PackedRelation(n, pack_entries(indptr, indices))
+    return BlockRelation(blocks_from_links(indptr, indices))
+
+
+def from_pairs(n: int, pairs: Array, storage: str = "auto") -> Relation:
+    """The relation with these links (rows of two items), which may repeat, in any direction."""
+    check_shape((n, n))
+    first, second = pairs[:, 0], pairs[:, 1]
+    keys = np.maximum(first, second).astype(np.int64) << 32 | np.minimum(first, second)
+    keys = keys[first != second]
+    keys.sort()
+    keys = keys[np.concatenate([[True], keys[1:] != keys[:-1]])[: keys.size]]
+    indptr, indices = np.empty(n + 1, np.int32), empty_entries(2 * keys.size, "the relation")
+    index_pairs(keys.view(np.int32).reshape(-1, 2), keys.size, indptr, indices)
+    return from_links(indptr, indices, storage)

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.compiling import generic, inline, kernel, unsigned
-from unflip.intrinsics import highest_bit
-from unflip.relations.vectors import LANES, lanes_at_least
+from unflip.jit.compiling import generic, inline, kernel, unsigned
+from unflip.jit.intrinsics import highest_bit
+from unflip.jit.vectors import LANES, lanes_at_least
 
 Rows = Any
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.compiling import kernel, unsigned
+from unflip.jit.compiling import kernel, unsigned
+from unflip.jit.team import Team
 from unflip.memory import require_memory
-from unflip.relations.blocks import empty_entries
 from unflip.relations.rows import (
     Rows,
     open_row,
@@ -19,7 +19,7 @@ from unflip.relations.rows import (
     row_members,
     row_score,
 )
-from unflip.team import Team
+from unflip.relations.sparse.blocks import empty_entries
 
 
 def prepare_rows(rows: Sequence[Rows], team: Team, seconds: float) -> None:

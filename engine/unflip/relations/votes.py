@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.compiling import generic, implements, inline, signed, unsigned
-from unflip.intrinsics import count_bits, lowest_bit
+from unflip.jit.compiling import generic, implements, inline, signed, unsigned
+from unflip.jit.intrinsics import count_bits, lowest_bit
+from unflip.jit.vectors import LANES, score_panel
 from unflip.memory import require_memory
-from unflip.relations.blocks import Blocks
-from unflip.relations.packed import bit_word
-from unflip.relations.vectors import LANES, score_panel
+from unflip.relations.dense.packed import bit_word
+from unflip.relations.sparse.blocks import Blocks
 
 Votes = Any
 

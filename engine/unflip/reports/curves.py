@@ -11,8 +11,8 @@ from typing import Any
 
 from unflip.analysis.measures import ERRORS, FAILURE_RATE
 from unflip.checks import one_of
-from unflip.model.formulas import evaluate, uses
-from unflip.model.settings import Setting, make_setting
+from unflip.models.planted.setting import Setting, make_setting
+from unflip.parameters.formulas import evaluate, uses
 from unflip.results.rows import Result
 from unflip.theory.critical import critical_p
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from unflip.analysis.decay import fit_decay
 from unflip.analysis.measures import ERRORS, FAILURE_RATE, TITLES
-from unflip.model.sizes import min_class_size
+from unflip.models.planted.sizes import min_class_size
 from unflip.reports.curves import Curve, group_curves, is_measured, rank_axes
 from unflip.results.format import gather_results
 from unflip.results.rows import Result, format_log10

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from unflip.estimators.base import Estimator
+from unflip.jit.streams import STREAM_VERSION
 from unflip.methods.table import Method
-from unflip.model.settings import Setting
-from unflip.model.streams import STREAM_VERSION
+from unflip.models.planted.setting import Setting
 
 
 class Versions(NamedTuple):

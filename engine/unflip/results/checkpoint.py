@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from unflip.model.formulas import uses
-from unflip.model.settings import Noise, Setting
+from unflip.estimators.totals import Totals
+from unflip.models.planted.rates import Noise
+from unflip.models.planted.setting import Setting
+from unflip.parameters.formulas import uses
 from unflip.results.cells import Cell
 from unflip.results.format import HEADER, format_row, parse_results, read_text
 from unflip.saving import FileInUse, replacing
-from unflip.trials.totals import Totals
 
 
 class Checkpoint:

@@ -9,7 +9,7 @@ import numpy as np
 from unflip.analysis.intervals import difference_interval, sign_test
 from unflip.analysis.measures import ERRORS, FIGURES, MEASURES
 from unflip.checks import one_of
-from unflip.model.settings import Setting
+from unflip.models.planted.setting import Setting
 from unflip.results.record_values import Trials, read_trials
 from unflip.results.records import Key
 from unflip.results.rows import setting_columns

@@ -14,14 +14,15 @@ from typing import Any, NamedTuple
 
 from unflip.analysis.measures import ERRORS, SCORES, measures_for
 from unflip.estimators.table import SETTINGS, make_estimator
+from unflip.estimators.totals import Moments, Run, Totals
 from unflip.methods.table import METHODS
-from unflip.model.formulas import probability
-from unflip.model.settings import Formulas, Setting, make_noise
+from unflip.models.planted.rates import make_noise
+from unflip.models.planted.setting import Formulas, Setting
+from unflip.parameters.formulas import probability
 from unflip.results.cells import Cell, Versions
 from unflip.results.rows import COLUMNS, COUNTED, Result, make_result
 from unflip.results.texts import Texts, csv_line, find_header
 from unflip.saving import user_path
-from unflip.trials.totals import Moments, Run, Totals
 
 FORMAT_VERSION = 2
 _ALL_COLUMNS = (*COLUMNS, "format", "check")

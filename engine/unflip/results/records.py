@@ -16,12 +16,12 @@ from typing import BinaryIO
 import numpy as np
 
 from unflip.analysis.measures import FAILURE_RATE, FIGURES, MEASURES, measures_for
-from unflip.model.settings import Formulas, Setting
+from unflip.estimators.totals import Outcome, Totals
+from unflip.models.planted.setting import Formulas, Setting
 from unflip.results.cells import Cell
 from unflip.results.rows import SETTING_COLUMNS, setting_columns
 from unflip.results.texts import Texts, csv_line
 from unflip.saving import replacing
-from unflip.trials.totals import Outcome, Totals
 
 CELL_COLUMNS = ("method", *SETTING_COLUMNS, "method_version", "stream")
 _HEADER = csv_line([*CELL_COLUMNS, "trial", *FIGURES]).encode()

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 from unflip.analysis.measures import ERRORS, FAILURE_RATE, FIGURES, MEASURES, SCORES
 from unflip.checks import one_of
 from unflip.estimators.table import SETTINGS
-from unflip.model.settings import Formulas, Setting
-from unflip.model.sizes import format_shares
+from unflip.estimators.totals import Moments, Run, Totals
+from unflip.models.planted.setting import Formulas, Setting
+from unflip.models.planted.sizes import format_shares
 from unflip.results.cells import Cell
 from unflip.theory.bound import log_failure_bound
-from unflip.trials.totals import Moments, Run, Totals
 
 ENDS = ("", "_low", "_high")
 COUNTED = {name: measure.counted for name, measure in MEASURES.items() if measure.counted}

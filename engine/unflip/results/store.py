@@ -6,14 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from unflip.estimators.totals import Outcome, Totals
 from unflip.messages import say
-from unflip.model.settings import Setting
+from unflip.models.planted.setting import Setting
 from unflip.results.cells import Cell
 from unflip.results.checkpoint import Checkpoint
 from unflip.results.locks import holding
 from unflip.results.records import Records
 from unflip.saving import same_file, writable_path
-from unflip.trials.totals import Outcome, Totals
 
 
 class Store:

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any
 
-from unflip.checks import whole_number
-from unflip.model.formulas import probability
-from unflip.model.settings import MAX_ITEMS, Formulas, Noise, Setting
-from unflip.model.sizes import parse_shares
+from unflip.checks import MAX_ITEMS, whole_number
+from unflip.models.planted.rates import Noise
+from unflip.models.planted.setting import Formulas, Setting
+from unflip.models.planted.sizes import parse_shares
+from unflip.parameters.formulas import probability
 from unflip.saving import as_text
 
 HEAD_LINES = 50  # a title may stand above the header

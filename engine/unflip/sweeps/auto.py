@@ -9,7 +9,7 @@ from unflip.estimators.base import Estimator
 from unflip.estimators.table import ESTIMATORS
 from unflip.messages import say
 from unflip.methods.table import Method
-from unflip.model.settings import Setting
+from unflip.models.planted.setting import Setting
 from unflip.results.rows import Result
 from unflip.sweeps.plan import Task
 from unflip.sweeps.runner import Runner

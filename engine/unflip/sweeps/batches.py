@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import unflip
 from unflip.estimators.base import Estimator, Work
+from unflip.estimators.totals import Outcome
+from unflip.jit.team import Stopped, Team
 from unflip.methods.own import OwnMethod
-from unflip.team import Stopped, Team
-from unflip.trials.totals import Outcome
 
 _warmed: set[object] = set()
 

@@ -9,10 +9,9 @@ from typing import Any
 
 from joblib.parallel import get_active_backend
 
-from unflip.messages import say
+from unflip.messages import describe_error, say
 from unflip.sweeps.batches import Batch, check_worker, run_batch
 from unflip.sweeps.workers import Pool, Reply, WorkerDied, WorkersLost
-from unflip.trials.each_method import describe_error
 
 _CONNECT_SECONDS = 5
 _LOOK_SECONDS = 1.0

@@ -5,11 +5,11 @@ import math
 from collections.abc import Callable
 from time import monotonic
 
+from unflip.messages import describe_error
 from unflip.sweeps.batches import Batch, Report
 from unflip.sweeps.placement import Phase
 from unflip.sweeps.schedule import Schedule, Ticket
 from unflip.sweeps.workers import Pool, Reply, WorkerDied, WorkersLost
-from unflip.trials.each_method import describe_error
 
 GRACE_SECONDS = 60.0  # past the time limit, for a trial of a user's method
 

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from joblib.parallel import get_active_backend
 
+from unflip.jit.team import WORTH_SHARING_SECONDS
 from unflip.memory import bytes_for
 from unflip.methods.own import OwnMethod
 from unflip.sweeps.cluster import Cluster
 from unflip.sweeps.schedule import OpenTrack
 from unflip.sweeps.workers import InTurn, Pool, Processes, Threads
-from unflip.team import WORTH_SHARING_SECONDS
 
 _WORTH_PROCESSES_SECONDS = 3.0
 _WORTH_THREADS_SECONDS = 0.005

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from unflip.checks import MAX_CELLS, listed
 from unflip.estimators.base import Cost, Estimator, Work
 from unflip.methods.table import Method, find_method, own_method
-from unflip.model.settings import Setting, make_setting
-from unflip.model.sizes import sizes_listed
-from unflip.relations.costs import choose_storage
+from unflip.models.planted.costs import choose_storage
+from unflip.models.planted.setting import Setting, make_setting
+from unflip.models.planted.sizes import sizes_listed
 from unflip.results.cells import Cell
 from unflip.sweeps.stopping import Stopping
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from time import monotonic
 from typing import Any
 
+from unflip.jit.team import count_jobs
 from unflip.messages import say
 from unflip.methods.own import keeping_global_generators
 from unflip.results.rows import Result, make_result
@@ -18,7 +19,6 @@ from unflip.sweeps.progress import Draw, progress_bar
 from unflip.sweeps.schedule import OpenCell, OpenTrack
 from unflip.sweeps.signals import Signals
 from unflip.sweeps.workers import Pool, Reply, WorkersLost
-from unflip.team import count_jobs
 
 SAVE_SECONDS = 2.0
 _TICK_SECONDS = 0.1

@@ -10,12 +10,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from unflip.estimators.base import Work
+from unflip.estimators.totals import Outcome, Totals
 from unflip.results.cells import Cell
 from unflip.results.store import Store
 from unflip.sweeps.batches import Report
 from unflip.sweeps.plan import Track
 from unflip.sweeps.stopping import Stopping
-from unflip.trials.totals import Outcome, Totals
 
 SHORTEST_BATCH = 0.004  # seconds
 LONGEST_BATCH = 0.25

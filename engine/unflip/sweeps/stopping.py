@@ -6,7 +6,7 @@ from typing import Any
 
 from unflip.checks import MAX_COUNT, positive_number, whole_number
 from unflip.estimators.base import Estimator
-from unflip.trials.totals import Outcome, Totals
+from unflip.estimators.totals import Outcome, Totals
 
 
 @dataclass(frozen=True)

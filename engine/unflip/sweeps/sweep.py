@@ -4,9 +4,9 @@ import os
 from typing import Any, Unpack
 
 from unflip.checks import one_of
-from unflip.estimators.plain import Plain
+from unflip.estimators.plain.estimator import Plain
 from unflip.estimators.table import ESTIMATORS, make_estimator
-from unflip.model.settings import Model
+from unflip.models.planted.setting import Model
 from unflip.results.rows import Result
 from unflip.sweeps.auto import AUTO, run_auto
 from unflip.sweeps.plan import Task, find_methods, grid, plan_tracks

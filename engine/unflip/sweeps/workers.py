@@ -17,8 +17,8 @@ import joblib
 import psutil
 from joblib.externals.loky import ProcessPoolExecutor
 
+from unflip.estimators.plain.workspace import release_workspace
 from unflip.sweeps.batches import Batch, Report, run_batch
-from unflip.trials.workspace import release_workspace
 
 Reply = tuple[int, Report | BaseException]  # a batch's number, and what came of it
 _IDLE_SECONDS = 300

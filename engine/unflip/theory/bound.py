@@ -7,10 +7,10 @@ import math
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.compiling import inline, kernel
-from unflip.methods.cuts import check_told, exponent, plain_rule
-from unflip.model.settings import make_setting
-from unflip.model.sizes import DEFAULT_EPSILON
+from unflip.jit.compiling import inline, kernel
+from unflip.methods.cuts.rules import check_told, exponent, plain_rule
+from unflip.models.planted.setting import make_setting
+from unflip.models.planted.sizes import DEFAULT_EPSILON
 
 _COARSE_CUTS = 64
 

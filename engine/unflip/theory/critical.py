@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from unflip.checks import positive_number
-from unflip.methods.cuts import cut_table, plain_rule
-from unflip.model.sizes import check_epsilon_fits, proportions
+from unflip.methods.cuts.rules import cut_table, plain_rule
+from unflip.models.planted.sizes import check_epsilon_fits, proportions
 
 _HUGE_N = 10**12  # the rule's own formulas at this n are their limit, to 12 digits
 _SCAN = np.linspace(0.0, 0.5, 501)

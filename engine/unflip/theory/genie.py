@@ -10,8 +10,8 @@ from scipy.special import gammaln, logsumexp, xlog1py, xlogy
 
 from unflip.arrays import Array
 from unflip.checks import whole_number
-from unflip.model.settings import TIED, Noise, make_noise
-from unflip.model.sizes import proportions
+from unflip.models.planted.rates import TIED, Noise, make_noise
+from unflip.models.planted.sizes import proportions
 
 _SMALL = -30.0  # below this logarithm, the chances of losing to each rival just add up
 _NODES = 24

@@ -3,7 +3,8 @@
 import math
 from typing import Any
 
-from unflip.model.settings import Noise, make_setting
+from unflip.models.planted.rates import Noise
+from unflip.models.planted.setting import make_setting
 
 
 def _signal_to_noise(n: int, k: int, noise: Noise) -> float:

@@ -1,0 +1,98 @@
+"""The memory for one setting's trials. Small trials of cut rules run fused in one kernel call."""
+
+import threading
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from unflip.analysis.errors import JUDGED, Judged, Matching, empty_matching, judge_labels
+from unflip.arrays import Array
+from unflip.jit.compiling import kernel
+from unflip.jit.team import SLICE_SECONDS, Team
+from unflip.methods.cuts.rows import cut_rows, judge_rules, pivot_rows
+from unflip.methods.cuts.rules import cut_rule
+from unflip.models.planted.costs import trial_seconds
+from unflip.models.planted.draws import Draw, draw_instance, draw_rows, empty_draw
+from unflip.models.planted.setting import Setting
+from unflip.relations.rows import Rows, prepare, reset
+
+_kept = threading.local()
+
+
+@kernel
+def _run_fused(
+    draw: Draw,
+    rows: Rows,
+    rules: Array,
+    span: tuple[int, int],
+    thresholds: Array,
+    scratch: Array,
+    matching: Matching,
+    failed: Judged,
+    counts: Array,
+) -> None:
+    """Append each rule's failed trials to failed[rule], of which counts[0, rule] are filled."""
+    n, labels, members, wrong = draw.labels.size, scratch[0], scratch[1], counts[1]
+    for trial in range(*span):
+        draw_instance(draw, trial)
+        prepare(rows, 0, reset(rows))
+        cut_rows(rows, rules, thresholds, wrong, 0, n)
+        for rule in range(rules.size):
+            if wrong[rule]:  # right rows can only give right labels
+                judged = failed[rule, counts[0, rule] :]
+                pivot_rows(rows, thresholds[rule], labels[:0], 0, n, labels, members)
+                judge_labels(draw.labels, draw.sizes.size, labels, matching, judged)
+                judged[0].trial, judged[0].wrong_pairs, wrong[rule] = trial, wrong[rule], 0
+                counts[0, rule] += 1
+
+
+class Workspace:
+    def __init__(self, setting: Setting, storage: str, threads: int = 1, spare: int = 0) -> None:
+        self.setting, self.threads = setting, threads
+        self.seconds = trial_seconds(setting, storage)
+        self.draw = empty_draw(setting, storage, spare=spare)
+        self.thresholds = np.empty((2, setting.n), np.int32)
+        self.scratch = np.empty((2, setting.n), np.int32)
+        self.matching = empty_matching(setting.n, setting.max_classes)
+
+    @cached_property
+    def rows(self) -> list[Rows]:
+        return draw_rows(self.setting, self.draw, self.threads)
+
+    def rules(self, methods: Sequence[str]) -> Array:
+        n, p, epsilon = self.setting.n, self.setting.p, self.setting.epsilon
+        return np.concatenate([cut_rule(method, n, p, epsilon) for method in methods])
+
+    def judge_rules(self, rules: Array, team: Team) -> Judged:
+        """A record for each rule, on the instance that is drawn."""
+        return judge_rules(self.rows, rules, team, self.seconds, self.thresholds)
+
+    def run_rules(self, rules: Array, first: int, count: int, team: Team) -> list[Judged]:
+        """The failed trials of each rule."""
+        failed = np.empty((rules.size, count), JUDGED)
+        if team.threads > 1 or self.seconds > 2 * SLICE_SECONDS:
+            for index in range(count):
+                team.check()
+                draw_instance(self.draw, first + index)
+                failed[:, index] = self.judge_rules(rules, team)
+            failed["trial"] = first + np.arange(count)
+            return [each[each["wrong_pairs"] > 0] for each in failed]
+        counts = np.zeros((2, rules.size), np.int64)
+        work = (self.thresholds, self.scratch, self.matching, failed, counts)
+        for start, stop in team.slices(count, count * self.seconds, 1):
+            _run_fused(self.draw, self.rows[0], rules, (first + start, first + stop), *work)
+        return [each[:kept] for each, kept in zip(failed, counts[0], strict=True)]
+
+
+def kept_workspace(setting: Setting, storage: str, threads: int) -> Workspace:
+    """This thread's workspace, kept from its last batch if that had the same setting."""
+    key = (setting, storage, threads)
+    if getattr(_kept, "key", None) != key:
+        release_workspace()
+        _kept.workspace, _kept.key = Workspace(*key), key
+    return _kept.workspace
+
+
+def release_workspace() -> None:
+    _kept.__dict__.clear()

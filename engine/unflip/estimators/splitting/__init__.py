@@ -1,0 +1,1 @@
+"""Rare errors, by subset simulation."""

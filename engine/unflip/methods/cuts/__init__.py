@@ -1,0 +1,1 @@
+"""The cut rules, `bernstein` and `thesis`."""

@@ -1,1 +1,0 @@
-"""Parameters, random streams, partitions and noise."""

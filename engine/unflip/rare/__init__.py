@@ -1,1 +1,0 @@
-"""Rare failures, measured by subset simulation."""

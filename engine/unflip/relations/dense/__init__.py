@@ -1,0 +1,1 @@
+"""Packed bits, and their two ways to score."""

@@ -1,0 +1,1 @@
+"""Blocks + flips, and their scores."""

@@ -1,0 +1,1 @@
+"""`threshold`: searches for where an error meets a target."""

@@ -1,0 +1,138 @@
+"""Answering the probes of searches with cells, side by side on a sweep's runner."""
+
+import bisect
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from unflip.analysis.measures import ERRORS, FAILURE_RATE
+from unflip.estimators.base import Estimator
+from unflip.estimators.plain.estimator import Plain, quick_trials
+from unflip.methods.table import Method
+from unflip.models.planted.setting import Setting, make_setting
+from unflip.results.cells import Cell
+from unflip.results.rows import Result
+from unflip.sweeps.auto import COMMON, cross_check, rare_estimator
+from unflip.sweeps.plan import Task, plan_tracks
+from unflip.sweeps.runner import Runner
+from unflip.sweeps.stopping import Stopping
+from unflip.thresholds.readings import Answer, Probe, Reading, Steps, loss_at, read_row
+
+_FAILURES = 12  # at the target, for an effort of 1
+_RARE = 1e-4  # the target under which a rare estimator is used, where there is one
+_RAREST_PLAIN = 1e-9
+_PILOT_TRIALS = 300
+_MOST_RUNS = 100
+_PATIENCE = 2  # for one probe, in units of a sweep's usual cell
+
+
+@dataclass
+class Hunt:
+    """One search, and the cells that answer its probes."""
+
+    method: Method
+    model: dict[str, Any]
+    solve: str
+    error: str
+    target: float
+    steps: Steps = field(init=False)
+    probes: list[Probe] = field(default_factory=list)
+    answer: Answer = field(default_factory=Answer)
+    rows: dict[Cell, Result] = field(default_factory=dict)
+    done: bool = False
+
+    def setting(self, place: float) -> Setting:
+        setting = make_setting(**self.model | {self.solve: place})
+        self.method.check(setting)
+        return setting
+
+    def _rare(self, setting: Setting) -> Estimator | None:
+        wanted = self.error in ERRORS and self.target < _RARE
+        return rare_estimator(self.method, setting) if wanted else None
+
+    def plain_task(self, probe: Probe) -> Task | None:
+        """None where the model or the method has no such setting."""
+        try:
+            setting = self.setting(probe.place)
+        except ValueError:
+            return None
+        failures, rate = math.ceil(_FAILURES * probe.effort), loss_at(self.error, self.target)
+        rate *= 1 if self.error == FAILURE_RATE else max(setting.n / 10, 1)  # failures are small
+        trials = math.ceil(3 * failures / min(rate, 1))
+        if self._rare(setting) or rate < _RAREST_PLAIN:
+            trials = math.ceil(_PILOT_TRIALS * probe.effort)
+        return Task(self.method, setting, Plain(), Stopping(trials, failures))
+
+    def rare_task(self, probe: Probe, row: Result | None) -> Task | None:
+        if (
+            self.done
+            or row is None
+            or row.failure_rate_low > COMMON
+            or not (rare := self._rare(row._cell.setting))
+        ):
+            return None
+        return Task(
+            self.method,
+            row._cell.setting,
+            rare,
+            Stopping(min(math.ceil(6 * probe.effort), _MOST_RUNS)),
+        )
+
+    def _is_dear(self, n: int) -> bool:
+        if (task := self.plain_task(Probe(n, 1))) is None:
+            return False
+        rare = self._rare(task.setting)
+        dear = task.stopping.trials > _PATIENCE * quick_trials(task.setting, (self.method,))
+        return dear or bool(rare and n > rare.quick_n)
+
+    def affordable_size(self, first: int, last: int) -> int:
+        """The largest n at which a probe that meets the target takes seconds."""
+        dear = bisect.bisect(range(first, last + 1), False, key=self._is_dear)
+        return last if first + dear > last else int(float(f"{first + dear:.2g}"))
+
+    def advance(self, readings: list[Reading | None] | None) -> None:
+        try:
+            self.probes, self.answer = self.steps.send(readings)  # type: ignore[arg-type]
+        except StopIteration as end:
+            self.answer, self.done = end.value, True
+
+    def check(self, places: Sequence[float], storage: str) -> None:
+        """Refuse a search that could not run, before any file is touched."""
+        if not (tasks := [*filter(None, (self.plain_task(Probe(x, 1)) for x in places))]):
+            self.setting(places[-1])
+        plan_tracks(tasks[:1], storage)
+        if loss_at(self.error, self.target) < _RAREST_PLAIN and not self._rare(tasks[0].setting):
+            raise ValueError(
+                f"plain trials cannot see a target of {self.target:g}, and no rare estimator is "
+                f"sound for {self.method.name} in this model"
+            )
+
+
+def _run(runner: Runner, asked: list[tuple[Hunt, Task | None]]) -> list[Result | None]:
+    """A search ends if its method goes wrong, and the others go on."""
+    rows = iter(runner.run([task for _, task in asked if task]))
+    for hunt, task in asked:
+        if task and runner.went_wrong(task):
+            hunt.answer, hunt.done = Answer(note="the method went wrong"), True
+    return [task and next(rows) for _, task in asked]
+
+
+def run_round(runner: Runner, hunts: list[Hunt]) -> bool:
+    """Answer the probes of these searches. Returns whether that was done in full."""
+    asked = [(hunt, probe) for hunt in hunts for probe in hunt.probes]
+    plain = _run(runner, [(hunt, hunt.plain_task(probe)) for hunt, probe in asked])
+    seen = zip(asked, plain, strict=True)
+    rare = _run(runner, [(hunt, hunt.rare_task(probe, row)) for (hunt, probe), row in seen])
+    readings: dict[int, list[Reading | None]] = {id(hunt): [] for hunt in hunts}
+    for (hunt, probe), trials, runs in zip(asked, plain, rare, strict=True):
+        hunt.rows |= {row._cell: row for row in (trials, runs) if row}
+        best = runs if trials and runs and cross_check(runner, trials, runs) else trials
+        reading = read_row(best, probe.place, hunt.error, hunt.target) if best else None
+        readings[id(hunt)].append(reading)
+    if runner.halted or runner.out_of_time:
+        return False
+    for hunt in hunts:
+        if not hunt.done:
+            hunt.advance(readings[id(hunt)])
+    return True

@@ -1,1 +1,0 @@
-"""Running the trials of one batch, and adding them up."""
