@@ -20,7 +20,11 @@ import baselines
 import naive
 import unflip
 from inputs import small_classes
+from unflip.jit.team import Team
 from unflip.methods import peers
+from unflip.methods.base import Context
+from unflip.methods.peers.graphs import Leiden
+from unflip.methods.peers.spectra import Spectral
 
 CASES = []
 SIZES = [2, 5, 13]
@@ -53,7 +57,7 @@ def script(code):
 
 
 def leiden(graph):
-    return peers.leiden(graph, 0)
+    return Leiden().find(graph, Context(0, Team(), {})).labels
 
 
 def graph_of(matrix):
@@ -122,7 +126,11 @@ def recover_peer(n, _, method):
 
     def direct():
         if method == "spectral":
-            return peers.spectral(matrix.astype(np.float32), 3, 0)
+            return (
+                Spectral()
+                .find(matrix.astype(np.float32), Context(0, Team(), {"classes": 3}))
+                .labels
+            )
         return getattr(peers, method)(graph_of(matrix), 0)
 
     return lambda: unflip.recover(matrix, method, **told), direct

@@ -12,7 +12,9 @@ import unflip
 from helpers import count_errors
 from inputs import small_classes
 from unflip.files.labels import read_labels
-from unflip.methods import peers
+from unflip.jit.team import Team
+from unflip.methods.base import Context
+from unflip.methods.peers.graphs import Leiden
 
 CELLS = [
     *((2000, "1,1,1", p) for p in (0.01, 0.3, 0.45, 0.46, 0.47)),
@@ -48,10 +50,10 @@ def test_likelihood_trial_at_100000(race):
 
 def test_a_million_items_in_small_classes(race):
     labels, matrix = small_classes(10**6)
-    graph, found = peers.to_graph(unflip.recover(matrix, "pivot")._relation), {}
+    graph, found = Leiden.convert(unflip.recover(matrix, "pivot")._relation), {}
     race(
         lambda: found.update(ours=unflip.recover(matrix).labels),
-        lambda: found.update(leiden=peers.leiden(graph, 0)),
+        lambda: found.update(leiden=Leiden().find(graph, Context(0, Team(), {})).labels),
         "leiden, without its graph",
     )
     peak = baselines.peak_gib(

@@ -13,7 +13,7 @@ def guesses(setting):
     return {
         "sparse": costs.trial_seconds(setting, "sparse"),
         "counted": costs._counted_seconds(setting.n),
-        "summed": costs._summed_seconds(setting.n, setting.p),
+        "summed": costs._summed_seconds(setting.n, setting.told_p),
     }
 
 
@@ -26,7 +26,8 @@ def seconds_a_trial(setting, kernel, monkeypatch):
         patch.setattr("unflip.models.planted.draws.sums_rows", lambda *_: kernel == "summed")
         cell = {"trials": trials, "storage": storage, "jobs": 1}
         runs = [
-            unflip.sweep(setting.n, setting.p, **cell) for _ in range(3 if setting.n < 5000 else 1)
+            unflip.sweep(setting.n, setting.told_p, **cell)
+            for _ in range(3 if setting.n < 5000 else 1)
         ]
     return min(rows[0].seconds for rows in runs) / trials
 
@@ -38,12 +39,12 @@ def test_auto(race, monkeypatch, n):
         for setting in (make_setting(n, p) for p in RATES):
             chosen, guessed = costs.choose_storage(setting, "auto", True), guesses(setting)
             if chosen == "dense":
-                chosen = "summed" if costs.sums_rows(n, setting.p) else "counted"
+                chosen = "summed" if costs.sums_rows(n, setting.told_p) else "counted"
             reach = 4 if n < 10**4 else 1.4  # the others cannot be near, and would take minutes
             near = [kind for kind in guessed if guessed[kind] < reach * guessed[chosen]]
             if len(near) > 1:
                 times = {kind: seconds_a_trial(setting, kind, monkeypatch) for kind in near}
-                ratios[f"{setting.p:.3g} ({chosen})"] = times[chosen] / min(times.values())
+                ratios[f"{setting.told_p:.3g} ({chosen})"] = times[chosen] / min(times.values())
         return max(ratios.items(), key=lambda item: item[1])
 
     p, ratio = race.benchmark.pedantic(worst)

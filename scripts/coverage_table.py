@@ -12,10 +12,10 @@ from unflip.estimators.base import Work
 from unflip.estimators.plain.estimator import Plain
 from unflip.estimators.totals import Outcome, Totals
 from unflip.jit.team import Team
-from unflip.methods.table import METHODS
+from unflip.methods.base import METHODS
 from unflip.models.planted.setting import make_setting
 from unflip.results.cells import Cell
-from unflip.results.rows import Result, make_result
+from unflip.results.rows import Result
 from unflip.sweeps.stopping import Stopping
 
 POOLS = {(25, "1/n"): 2, (33, "1/n"): 4, (40, "1/n"): 20, (100, "0.1"): 2}  # millions of trials
@@ -36,7 +36,7 @@ def replay(cell: Cell, errors: np.ndarray, rate: float, rule: Stopping, seed: in
     losses = dict(zip(ERRORS, rng.choice(errors, failed.size).T, strict=False))
     outcome = Outcome(0, int(failed[-1]) + 1, 0, failed, losses)
     outcome = rule.trim(cell.estimator, Totals(), outcome.head(min(rule.trials, outcome.trials)))
-    return make_result(cell, outcome.totals())
+    return Result(cell, outcome.totals())
 
 
 def column(n: int, p: str, millions: int) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """Inputs and shortcuts that several test files use."""
 
-import dataclasses
 import os
 from pathlib import Path
 
@@ -50,7 +49,10 @@ def every_storage(matrix, seed=0):
 
 def numbers(rows):
     """Results without their timings."""
-    return [dataclasses.replace(row, seconds=0, conversion_seconds=0) for row in rows]
+    return [
+        {k: x for k, x in (row | row.bookkeeping).items() if x is not None and "seconds" not in k}
+        for row in rows
+    ]
 
 
 def classes_of(found):

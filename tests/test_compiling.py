@@ -61,7 +61,7 @@ def test_a_change_to_any_kernel_file_changes_the_cache(tmp_path):
     script = "from unflip.jit.cache import cache_folder; print(cache_folder())"
     environment = {"PYTHONPATH": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     before = python("-c", script, **environment)
-    with open(copy / "intrinsics.py", "a") as file:
+    with open(copy / "jit/intrinsics.py", "a") as file:
         file.write("# changed\n")
     assert python("-c", script, **environment) != before
 

@@ -12,8 +12,9 @@ if TYPE_CHECKING:
     from unflip.explanation import explain as explain
     from unflip.figures.plots import plot as plot
     from unflip.files.reading import read as read
-    from unflip.models.planted.draws import Instance as Instance
-    from unflip.models.planted.draws import sample as sample
+    from unflip.models.base import Instance as Instance
+    from unflip.models.table import sample as sample
+    from unflip.parameters.choices import vary as vary
     from unflip.recovery import Recovery as Recovery
     from unflip.recovery import recover as recover
     from unflip.recovery import scores as scores
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
     from unflip.thresholds.threshold import Threshold as Threshold
     from unflip.thresholds.threshold import threshold as threshold
 
-__version__ = "0.2.0"
+__version__ = "0.3.0.dev0"
 
 _MODULES = {
     "theory.bound": ["failure_bound"],
@@ -50,7 +51,9 @@ _MODULES = {
     "recovery": ["Recovery", "recover", "scores"],
     "relations.inputs": ["NamedRelation"],
     "relations.relation": ["Relation"],
-    "models.planted.draws": ["Instance", "sample"],
+    "models.base": ["Instance"],
+    "models.table": ["sample"],
+    "parameters.choices": ["vary"],
     "reports.findings": ["summarize"],
     "results.compare": ["Comparison", "compare"],
     "results.format": ["load_results"],

@@ -34,6 +34,20 @@ def positive_number(name: str, value: Any) -> float:
     return float(value)
 
 
+def finite_number(name: str, value: Any) -> float:
+    if not isinstance(value, numbers.Real) or not abs(float(value)) <= _LARGEST_NUMBER:
+        raise ValueError(f"{name} must be a number, not {value!r}")
+    return float(value) + 0.0  # not -0.0
+
+
+def chance(name: str, value: Any) -> float:
+    if not isinstance(value, numbers.Real):
+        raise ValueError(f"{name} must be a number or a formula in n, not {value!r}")
+    if not 0 <= float(value) <= 1:
+        raise ValueError(f"{name} must lie between 0 and 1, not {value}")
+    return float(value) + 0.0
+
+
 def one_of(name: str, value: Any, choices: Collection[str]) -> str:
     """`value` as one of the choices, in any letter case."""
     if not isinstance(value, str) or value.strip().lower() not in choices:

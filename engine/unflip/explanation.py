@@ -7,9 +7,12 @@ import numpy as np
 
 from unflip.arrays import Array
 from unflip.checks import one_of, whole_number
+from unflip.methods.cuts.method import CutRule
 from unflip.methods.cuts.rules import cut_table, plain_rule
-from unflip.models.planted.draws import Instance, sample
-from unflip.models.planted.setting import Model
+from unflip.methods.table import METHODS
+from unflip.models.base import Instance
+from unflip.models.planted.setting import Setting
+from unflip.models.table import sample
 from unflip.recovery import recover, scores
 
 MAX_N = 2000
@@ -40,6 +43,7 @@ class Explanation:
     ) -> None:
         self.instance, self.method, n = instance, method, instance.n
         self.found = recover(instance, method)
+        assert instance.p is not None and instance.epsilon is not None
         self._true = np.equal.outer(instance.labels, instance.labels)
         self._noisy, self._rows = instance.relation.to_dense(), self.found.to_dense()
         self.clean_scores, self.noisy_scores = scores(self._true), scores(instance.relation)
@@ -50,7 +54,7 @@ class Explanation:
         )
         self._matrices = n <= PRINTED_N if matrices is None else matrices
         rule, row = (
-            plain_rule(method, n, instance.p, instance.epsilon),
+            plain_rule(METHODS[method].skips, n, instance.p, instance.epsilon),
             self.sorted_scores[self.item],
         )
         cuts = np.arange(rule["first"][0], rule["last"][0] + 1)
@@ -162,12 +166,20 @@ def explain(
     >>> "<- winner" in str(unflip.explain(25, seed=1))
     True
     """
-    method = one_of("method", method, ("bernstein", "thesis"))
+    method = one_of(
+        "method", method, [name for name, x in METHODS.items() if isinstance(x, CutRule)]
+    )
     estimator = one_of("estimator", estimator, ("plain", "splitting"))
     if whole_number("n", n.n if isinstance(n, Instance) else n, 1) > MAX_N:
         raise ValueError(f"explain is for small instances, up to n = {MAX_N}")
     if isinstance(n, Instance):
-        if unknown := drawing.keys() - {*Model.__annotations__, "trial", "population", "mixing"}:
+        if unknown := drawing.keys() - {
+            *Setting().parameters,
+            "seed",
+            "trial",
+            "population",
+            "mixing",
+        }:
             raise TypeError(f"there is no parameter called {min(unknown)!r}")
         given = {"p": p, "epsilon": epsilon, "estimator": estimator != "plain" or None, **drawing}
         if unused := [name for name, value in given.items() if value is not None]:

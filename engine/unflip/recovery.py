@@ -1,7 +1,7 @@
 """`scores` and `recover`: from one relation to its classes."""
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,19 +11,17 @@ import numpy as np
 from unflip.analysis.errors import judge
 from unflip.analysis.measures import MEASURES, measures_for
 from unflip.arrays import Array
-from unflip.checks import positive_number, whole_number
-from unflip.files.objects import as_relation
+from unflip.checks import whole_number
+from unflip.files.objects import as_relation, labels_of
 from unflip.files.options import Options
 from unflip.jit.team import Team, count_jobs
-from unflip.methods.cuts.rows import find_labels, find_thresholds, judge_rules
-from unflip.methods.cuts.rules import check_told, cut_rule
-from unflip.methods.hints import Found, Hints, trial_hints
-from unflip.methods.own import keeping_global_generators
-from unflip.methods.table import METHODS, Method, find_method
-from unflip.models.planted.draws import Instance
-from unflip.parameters.formulas import probability
+from unflip.methods.base import Context, Found
+from unflip.methods.table import find_methods
+from unflip.models.base import Instance
+from unflip.own.code import keeping_global_generators
+from unflip.parameters.choices import only
 from unflip.relations import scoring
-from unflip.relations.inputs import is_instance, is_sparse
+from unflip.relations.inputs import is_sparse
 from unflip.relations.labels import renumber
 from unflip.relations.relation import Relation
 from unflip.relations.sparse.blocks import check_entries
@@ -45,7 +43,6 @@ class Recovery:
     thresholds: Array | None
     items: Sequence[Any]
     _relation: Relation = field(repr=False)
-    _rule: Array | None
     _found: Found
 
     @cached_property
@@ -94,6 +91,11 @@ class Recovery:
             return float(self._found.evidence)
         return fit_state(self._search.state, totals_of(self._search))[0]
 
+    @property
+    def misfit(self) -> float:
+        """The most that a class's links fall short of the others' rate, in standard deviations."""
+        return float(self._search.partition().misfits.max())
+
     @cached_property
     def confidence(self) -> Array | None:
         """For each item, the chance that its class is right: from `likelihood` and `belief`."""
@@ -104,7 +106,7 @@ class Recovery:
         scoring.require_square(self.labels.size, 1, "the recovered relation")
         if self.thresholds is None:
             return np.equal.outer(self.labels, self.labels)
-        return scoring.dense_rows(*_scoring_work(self._relation, None), self.thresholds)
+        return scoring.dense_rows(*self._relation.scoring_work(None), self.thresholds)
 
     def errors(self, truth: Any) -> dict[str, float | None]:
         """`misclassification`, `pair_error`, `ari`, `nmi` and `overlap`, as a sweep counts them.
@@ -112,19 +114,8 @@ class Recovery:
         `truth` lists the known classes in the items' order, or is a mapping or a pandas series by
         item. With one true class, `overlap` is None.
         """
-        if isinstance(truth, Mapping) or is_instance(truth, "pandas", "Series"):
-            if missing := [item for item in self.items if item not in truth]:
-                raise ValueError(f"the truth has no class for the item {missing[0]!r}")
-            truth = [truth[item] for item in self.items]
-        truth, n = np.asarray(truth), self.labels.size
-        if truth.shape != (n,):
-            raise ValueError(f"the truth must have one label for each of {n} items")
-        truth = renumber(truth)
-        if self._rule is None:
-            judged = judge(truth, self.labels)
-        else:
-            rows, scratch = self._relation.rows_against(truth), np.empty((1, n), np.int32)
-            judged = judge_rules(rows, self._rule, Team(), self._relation.scoring_seconds, scratch)
+        truth, n = renumber(labels_of(truth, self.items, "the truth")), self.labels.size
+        judged = self._found.judge(truth) if self._found.judge else judge(truth, self.labels)
         values = {each.name: each.value(judged, n) for each in measures_for(int(truth.max()) + 1)}
         return {name: values.get(name) for name in MEASURES}
 
@@ -138,11 +129,6 @@ class Recovery:
         return (
             f"<Recovery by {self.method}: {self.labels.size:,} items, {self.sizes.size:,} classes>"
         )
-
-
-def _scoring_work(relation: Relation, jobs: int | None) -> tuple[list[Any], Team, float]:
-    team = Team.for_work(relation.scoring_seconds, jobs)
-    return relation.rows(team.threads), team, relation.scoring_seconds
 
 
 def scores(relation: Any, *, jobs: int | None = None, storage: str = "auto") -> Any:
@@ -172,53 +158,9 @@ def scores(relation: Any, *, jobs: int | None = None, storage: str = "auto") -> 
     if is_sparse(relation):
         busiest = int((relation != 0).sum(axis=1).max()) - 1  # its neighbours all have it in common
         check_entries(busiest**2, "the sparse matrix of scores", 8)
-        return scoring.sparse_scores(*_scoring_work(stored, jobs))
+        return scoring.sparse_scores(*stored.scoring_work(jobs))
     scoring.require_square(stored.n, 4, "the scores")
-    return scoring.dense_scores(*_scoring_work(stored, jobs))
-
-
-def _cut(relation: Relation, rule: Array, jobs: int | None) -> tuple[Array, Array]:
-    relation.check_hubs()
-    rows, team, seconds = _scoring_work(relation, jobs)
-    thresholds = np.empty((1, relation.n), np.int32)
-    find_thresholds(rows, rule, team, seconds, thresholds)
-    return find_labels(rows[0], thresholds[0], team, seconds), thresholds[0]
-
-
-_HOW_TO_TELL = {
-    "p": "p",
-    "epsilon": "epsilon",
-    "classes": "the number of classes (--classes)",
-    "noise": "the true rates",
-    "truth": "classes, so it runs in sweeps only, or on an Instance",
-}
-
-
-def _gather_hints(method: Method, source: Any, n: int, given: dict[str, Any]) -> Hints:
-    """What the user gives, and for an instance the rest of what a sweep would tell the method."""
-    hints = Hints(0, Team())
-    if isinstance(source, Instance):
-        hints = trial_hints(method.told, source, source.trial, source.labels, hints.team)
-    checks: dict[str, Any] = {
-        "seed": lambda value: whole_number("seed", value, 0, 2**128),
-        "p": lambda value: probability("p", value, n),
-        "epsilon": lambda value: positive_number("epsilon", value),
-        "classes": lambda value: whole_number("classes", value, 1, n),
-        "effort": lambda value: positive_number("effort", value),
-    }
-    hints = hints._replace(**{name: checks[name](x) for name, x in given.items() if x is not None})
-    if any(getattr(hints, name) is None for name in method.told):
-        needs = " and ".join(_HOW_TO_TELL[name] for name in method.told)
-        raise ValueError(f"{method.name} must be told {'both ' * (len(method.told) == 2)}{needs}")
-    if hints.classes is not None and "classes" not in method.told + method.takes:
-        able = [each.name for each in METHODS.values() if "classes" in each.told + each.takes]
-        raise ValueError(
-            f"{method.name} cannot be told the number of classes; {', '.join(able)} can"
-        )
-    method.check_classes(hints.classes or 1)
-    if hints.p is not None:
-        check_told(method.name, n, hints.p, hints.epsilon if method.cuts else None)
-    return hints
+    return scoring.dense_scores(*stored.scoring_work(jobs))
 
 
 def recover(
@@ -228,7 +170,7 @@ def recover(
     p: float | str | None = None,
     epsilon: float | None = None,
     classes: int | None = None,
-    effort: float = 1.0,
+    effort: float | None = None,
     seed: int | None = None,
     jobs: int | None = None,
     storage: str = "auto",
@@ -246,7 +188,8 @@ def recover(
         graph, or a pandas frame. A masked or NaN cell is a pair that was not seen. Given a whole
         `Instance`, the method is told and seeded just as in that trial of a sweep.
     method
-        A method's name, or a callable from a relation to labels.
+        NAME or NAME(key=value, ...), a callable from a relation to labels, or what `vary` gives.
+        The next four are parameters of the method, and one that it lacks is refused.
     p, epsilon
         What `bernstein` and `thesis` must be told. `p` also fixes the rates of `likelihood`.
     classes
@@ -273,29 +216,21 @@ def recover(
     >>> found.sizes.tolist(), found.errors(instance.labels)["misclassification"]
     ([100, 100, 100], 0.0)
     """
-    chosen, jobs = find_method(method), None if jobs is None else count_jobs(jobs)
-    named = as_relation(
-        relation,
-        Options(
-            threshold=threshold,
-            at_most=at_most,
-            symmetrize=symmetrize,
-            unlisted=unlisted,
-            storage=storage,
-        ),
+    given = {"p": p, "epsilon": epsilon, "classes": classes, "effort": effort}
+    choice = only("method", [each.adding(**given) for each in find_methods(method)])
+    reading: dict[str, Any] = {"threshold": threshold, "at_most": at_most, "unlisted": unlisted}
+    named = as_relation(relation, Options(**reading, symmetrize=symmetrize, storage=storage))
+    stored, instance = named.relation, relation if isinstance(relation, Instance) else None
+    chosen = choice.kind.given(choice.written, stored.n, instance.model.t if instance else None)
+    key = (instance.seed, instance.trial) if instance else 0
+    context = Context(
+        key if seed is None else whole_number("seed", seed, 0, 2**128),
+        Team(),
+        chosen.tell(instance, instance.labels if instance else None),
+        None if jobs is None else count_jobs(jobs),
     )
-    stored, thresholds, rule = named.relation, None, None
-    given = {"seed": seed, "p": p, "epsilon": epsilon, "classes": classes, "effort": effort}
-    chosen.check_seen(stored.complete)
-    hints = _gather_hints(chosen, relation, stored.n, given)
-    if chosen.cuts:
-        rule = cut_rule(chosen.name, stored.n, hints.p, hints.epsilon)
-        labels, thresholds = _cut(stored, rule, jobs)
-        found = Found(labels)
-    else:
-        converted = chosen.convert(stored) if chosen.convert else stored
-        with contextlib.nullcontext() if chosen.built_in else keeping_global_generators():
-            found = chosen.run(converted, stored.n, hints)
-    return Recovery(
-        chosen.name, renumber(found.labels), thresholds, named.items, stored, rule, found
-    )
+    chosen.check(stored.n, context.told, stored.complete)
+    with keeping_global_generators() if chosen.own else contextlib.nullcontext():
+        found = chosen.find(chosen.convert(stored), context)
+    labels = renumber(found.labels)
+    return Recovery(chosen.name, labels, found.thresholds, named.items, stored, found)

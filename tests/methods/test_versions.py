@@ -4,7 +4,7 @@ import pytest
 
 import unflip
 from unflip.estimators.table import ESTIMATORS
-from unflip.methods.table import METHODS
+from unflip.methods.base import METHODS
 
 # The version, and the wrong pairs in each cell.
 PINNED_METHODS = {
@@ -42,12 +42,12 @@ def estimator_digits(name):
     return ESTIMATORS[name].version, float(f"{row.pair_error:.6g}")
 
 
-@pytest.mark.parametrize("name", [name for name in METHODS if not METHODS[name].library])
+@pytest.mark.parametrize("name", [name for name in METHODS if not METHODS[name].libraries])
 def test_methods(name):
     assert method_digits(name) == PINNED_METHODS[name]
 
 
-@pytest.mark.parametrize("name", [name for name in METHODS if METHODS[name].library])
+@pytest.mark.parametrize("name", [name for name in METHODS if METHODS[name].libraries])
 def test_peers(name):
     """Their libraries may change some digits between releases and processors."""
     version, *digits = method_digits(name)

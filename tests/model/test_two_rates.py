@@ -8,7 +8,8 @@ from scipy import stats
 
 import unflip
 from helpers import numbers, seeds
-from unflip.methods.table import METHODS
+from unflip.methods.base import METHODS
+from unflip.methods.cuts.method import CutRule
 
 rates = st.one_of(st.sampled_from([0, 1e-7, 0.01, 0.5, 0.99, 1]), st.floats(0, 1))
 
@@ -54,7 +55,11 @@ def test_the_storages_agree(n, p_in, p_out, classes, seed):
 
 def test_every_method_gives_the_same_in_both_storages():
     for model in ({"p_in": 0.6, "p_out": 0.15}, {"p_in": 0.3, "p_out": 0.05}):
-        names = [name for name, each in METHODS.items() if not each.cuts or model["p_in"] > 0.5]
+        names = [
+            name
+            for name, each in METHODS.items()
+            if not isinstance(each, CutRule) or model["p_in"] > 0.5
+        ]
         cell = {"n": 40, "classes": 2, "method": names, "trials": 2, "jobs": 1, **model}
         dense, sparse = (unflip.sweep(**cell, storage=each) for each in ("dense", "sparse"))
         assert numbers(dense) == numbers(sparse)

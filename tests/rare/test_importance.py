@@ -110,8 +110,8 @@ def test_classes_of_one_item_get_no_false_estimate():
 
 
 def test_auto_marks_an_estimate_that_its_plain_trials_contradict(monkeypatch, tmp_path, capsys):
-    def far_too_low(self, method, work, number, team):
-        return make_run([1e-30 * (1 + number / 100)] * 3), ""
+    def far_too_low(self, method, setting, work, team):
+        return make_run([1e-30 * (1 + work.first / 100)] * 3), ""
 
     monkeypatch.setattr(Importance, "run_once", far_too_low)
     (row,) = unflip.sweep(40, estimator="auto", trials=2000, jobs=1, out=tmp_path / "r.csv")

@@ -40,7 +40,7 @@ def test_a_margin_at_or_below_zero_is_exactly_a_wrong_row(n, p, noise, method, e
     pairs = np.argwhere(np.triu(instance.relation.to_dense() ^ truth)).astype(np.int32, order="C")
     chain, margins = empty_chain(n, n, n * n), np.empty(n)
     load_chain(chain, instance.labels, pairs, len(pairs))
-    fill_margins(chain, cut_rule(method, n, p, epsilon), margins)
+    fill_margins(chain, cut_rule(method == "thesis", n, p, epsilon), margins)
     rows = unflip.recover(instance.relation, method, p=p, epsilon=epsilon).to_dense()
     assert np.array_equal(margins <= 0, (rows != truth).any(axis=1))
 

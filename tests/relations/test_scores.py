@@ -110,7 +110,7 @@ def test_summed_rows_are_exact_for_any_reference(matrix, seed, blocks):
     rows = summed_rows(store(matrix).packed(), reference, sizes, 2, blocks)
     assert np.array_equal(dense_scores(rows, Team(2), 1.0), expected)
     thresholds = np.empty((1, n), np.int32)
-    (wrong,) = find_thresholds(rows, cut_rule("thesis", n, 0.1, 0.3), Team(), 0, thresholds)
+    (wrong,) = find_thresholds(rows, cut_rule(True, n, 0.1, 0.3), Team(), 0, thresholds)
     _, found, labels = naive.recover(matrix, "thesis", 0.1, 0.3)
     assert wrong == naive.wrong_pairs(reference, found)
     assert np.array_equal(renumber(find_labels(rows[0], thresholds[0], Team(), 0)), labels)

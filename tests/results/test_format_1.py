@@ -60,5 +60,5 @@ def test_other_versions_are_kept_and_start_afresh(tmp_path, capsys):
 
 
 def test_records_are_refused(tmp_path):
-    with pytest.raises(ValueError, match="format 1, which has no records"):
+    with pytest.raises(ValueError, match="has records of 0"):
         unflip.sweep(20, out=copy("results-format-1.csv", tmp_path), records=tmp_path / "t.csv")

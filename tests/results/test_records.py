@@ -9,8 +9,8 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 import naive
 import unflip
 from unflip.analysis.intervals import difference_interval, sign_test
-from unflip.analysis.measures import FIGURES, MEASURES
-from unflip.methods.table import METHODS
+from unflip.analysis.measures import MEASURES, figure_names
+from unflip.methods.base import METHODS
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def test_every_method_replays_from_its_instance(records):
     for row in rows:
         mine = frame[frame.method == row.method]
         assert mine.trial.tolist() == [0, 1, 2]
-        for name in FIGURES:
+        for name in figure_names():
             value, low, high = row.estimate(name)
             assert low <= value <= high and value == pytest.approx(mine[name].mean())
 
@@ -132,7 +132,7 @@ def test_a_shorter_sweep_drops_no_records(records, out, stopping):
 
 def test_records_that_a_rerun_contradicts_are_kept(records):
     unflip.sweep(20, trials=50, records=records)
-    records.write_text(edited := records.read_text().replace(",1,", ",0,", 9))
+    records.write_text(edited := records.read_text().replace(",1.0\n", ",0.5\n"))
     with pytest.raises(ValueError, match="has other figures"):
         unflip.sweep(20, trials=60, records=records)
     assert records.read_text() == edited

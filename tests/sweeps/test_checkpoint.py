@@ -151,7 +151,7 @@ def test_a_spreadsheet_that_changed_the_file_is_refused_but_still_plots(out, cha
 
 def test_a_later_format_is_refused(out):
     unflip.sweep(20, trials=5, out=out)
-    out.write_text(out.read_text().replace(",2,x", ",9,x"))
+    out.write_text(out.read_text().replace(",3,x", ",9,x"))
     with pytest.raises(ValueError, match="format '9'"):
         unflip.load_results(out)
 

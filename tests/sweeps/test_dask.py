@@ -7,6 +7,7 @@ from functools import partial
 import cloudpickle
 import dask
 import joblib
+import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 
@@ -137,3 +138,17 @@ def test_no_bytecode_of_ours_is_sent(client, monkeypatch):
         20, method=["bernstein", "likelihood"], trials=5, scheduler=client.scheduler.address
     )
     assert sent and not any(b"cloudpickle" in each for each in sent)
+
+
+def test_a_generator_of_your_own_runs_on_a_cluster(client):
+    def model(n, rng, shape):
+        return np.eye(n), shape(rng.integers(9, size=n))
+
+    cell = {
+        "n": 9,
+        "model": unflip.vary(model, shape=lambda x: x // 2),
+        "method": "pivot",
+        "trials": 9,
+    }
+    rows = unflip.sweep(**cell, scheduler=client.scheduler.address)
+    assert numbers(rows) == numbers(unflip.sweep(**cell, jobs=1))

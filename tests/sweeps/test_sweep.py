@@ -1,4 +1,3 @@
-import dataclasses
 import itertools
 import random
 import time
@@ -13,11 +12,12 @@ from helpers import numbers
 from unflip import memory
 from unflip.analysis.measures import ERRORS
 from unflip.estimators.plain.estimator import Plain
-from unflip.models.planted.setting import make_setting
+from unflip.methods.table import find_methods
+from unflip.models.planted.model import Planted
 from unflip.results.store import Store
 from unflip.sweeps.batches import Batch, run_batch
 from unflip.sweeps.placement import count_lanes
-from unflip.sweeps.plan import Task, find_methods, plan_tracks
+from unflip.sweeps.plan import Task, plan_tracks
 from unflip.sweeps.schedule import OpenTrack, Schedule
 from unflip.sweeps.stopping import Stopping
 from unflip.sweeps.workers import Processes
@@ -81,14 +81,14 @@ def test_a_time_limit_gives_every_cell_a_result_that_a_plain_run_repeats():
 
 
 def open_track(setting, methods, stopping):
-    tasks = [Task(method, setting, Plain(), stopping) for method in find_methods(methods)]
+    tasks = [Task(each.kind, setting, Plain(), stopping) for each in find_methods(methods)]
     store = Store()
     store.open_cells(task.cell for task in tasks)
     return OpenTrack(*plan_tracks(tasks, "auto"), store)
 
 
 def test_the_schedule_adds_up_batches_in_any_order():
-    track = open_track(make_setting(25), BOTH, Stopping(10**6, 3000))
+    track = open_track(Planted().at({"n": 25}), BOTH, Stopping(10**6, 3000))
     schedule = Schedule([track], lanes=2)
     while tickets := list(itertools.islice(iter(schedule.next, None), 20)):
         random.Random(0).shuffle(tickets)
@@ -101,7 +101,7 @@ def test_the_schedule_adds_up_batches_in_any_order():
 
 
 def test_workers_are_limited_by_memory_and_by_trials():
-    track = open_track(make_setting(8192, 0.1), "thesis", Stopping(3))
+    track = open_track(Planted().at({"n": 8192, "p": 0.1}), "thesis", Stopping(3))
     assert count_lanes(track, 8, 2.5 * track.track.cost.bytes) == 2
     assert count_lanes(track, 8, 1e12) == 3
 
@@ -139,7 +139,9 @@ def test_parallel_config_is_honoured(backend):
 def test_rows_make_a_frame_and_never_claim_a_bare_zero():
     rows = unflip.sweep([100, 200], trials=100)
     frame = pandas.DataFrame(rows)
-    assert list(frame.columns) == [field.name for field in dataclasses.fields(unflip.Result)]
+    columns = list(frame.columns)
+    assert columns[:3] == ["method", "n", "p"] and not {"runs", "ari_sums", "stream"} & set(columns)
+    assert columns.index("seed") < columns.index("misclassification") < columns.index("seconds")
     assert frame.failure_rate.tolist() == [0, 0]
     assert all(frame[f"{error}_high"].between(0.036, 0.037).all() for error in ERRORS)
 

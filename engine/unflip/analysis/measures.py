@@ -85,13 +85,17 @@ MEASURES = {
 }
 # A trial fails if any pair is wrong. Only failed trials are measured, so that rate is apart.
 ERRORS = (*(name for name, measure in MEASURES.items() if measure.counted), FAILURE_RATE)
-SCORES = tuple(name for name in MEASURES if name not in ERRORS)
-FIGURES = (*ERRORS, *SCORES)
-TITLES = {name: measure.title for name, measure in MEASURES.items()} | {
-    FAILURE_RATE: "failure rate"
-}
+
+
+def figure_names() -> list[str]:
+    """The errors, and then the scores."""
+    return list(dict.fromkeys([*ERRORS, *MEASURES]))
+
+
+def title_of(figure: str) -> str:
+    return MEASURES[figure].title if figure in MEASURES else figure.replace("_", " ")
 
 
 def measures_for(classes: int) -> list[Measure]:
-    """Those that mean something with this many true classes."""
-    return [measure for measure in MEASURES.values() if classes >= measure.least_classes]
+    """Those that mean something with this many true classes; 0 stands for any number."""
+    return [each for each in MEASURES.values() if not 0 < classes < each.least_classes]

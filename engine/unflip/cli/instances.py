@@ -6,10 +6,19 @@ from typing import Annotated, Any
 import unflip
 from unflip.cli import values
 from unflip.cli.model import takes_model
-from unflip.cli.output import check_distinct, file_or_none, is_stream, show, standard_output
+from unflip.cli.output import (
+    check_distinct,
+    file_or_none,
+    is_stream,
+    running_own_code,
+    show,
+    standard_output,
+)
 from unflip.cli.values import option
 from unflip.figures.formats import figure_path
 from unflip.messages import say
+from unflip.models.planted.setting import Setting
+from unflip.parameters.choices import Choice, only
 from unflip.saving import replacing, user_path, writable_path
 
 
@@ -38,8 +47,6 @@ def sample(
     from unflip.files.truths import claim_truth, truth_beside
     from unflip.files.writing import format_for, item_numbers, write_relation
 
-    if model["n"] is None:
-        raise ValueError("give the number of items, with --n")
     out, unnamed = file_or_none(out), labels is None
     if out is None and is_stream(labels):
         raise ValueError("the relation and its classes cannot both go to standard output")
@@ -47,7 +54,8 @@ def sample(
     check_distinct(out, labels)
     for path in filter(None, (out, file_or_none(labels))):
         writable_path(path)
-    instance = unflip.sample(**model, trial=trial, shuffle=shuffle)
+    with running_own_code(model.get("model")):
+        instance = unflip.sample(**model, trial=trial, shuffle=shuffle)
     truth = format_labels(item_numbers(kind, instance.n), instance.labels)[0] if labels else b""
     if out is not None and unnamed:
         claim_truth(out, truth)
@@ -61,7 +69,7 @@ def sample(
         say(f"Wrote {labels}: the true classes.")
 
 
-@takes_model(lists=False)
+@takes_model(lists=False, others=False)
 def explain(
     model: dict[str, Any],
     trial: values.Trial = 0,
@@ -83,7 +91,8 @@ def explain(
     """Walk through the rule on one small instance (n = 25), a failed trial, or a rare failure."""
     if plot is not None:
         figure_path(plot)
-    model |= {"n": 25 if model["n"] is None else model["n"], "trial": trial}
+    seed = model.pop("seed")
+    model = {**only("model", [Choice(Setting(), model)]).written, "seed": seed, "trial": trial}
     if estimator.lower() == "splitting":
         model |= {"population": population, "mixing": mixing}
     elif population is not None or mixing is not None:

@@ -7,47 +7,33 @@ from typing import Annotated, Any
 
 from unflip.cli import values
 from unflip.cli.values import option
+from unflip.models.planted.setting import Setting
+from unflip.parameters.lists import Typed
 
-_OPTIONS = {  # each one's help, and the word that stands for its value
-    "n": ("The number of items.", "N"),
-    "p": ("The flip probability, or a formula such as 2*log(n)/n. Default: 1/n.", "P"),
-    "p_in": ("In place of p: the chance of a link inside a class.", "P"),
-    "p_out": ("And the chance of a link across classes.", "P"),
-    "seen": ("The chance that a pair is seen at all. Default: 1.", "P"),
-    "t": ("A free parameter, for use in the formulas.", "T"),
-    "epsilon": ("The smallest class's share. Default: 0.3, or that of the fixed sizes.", "SHARE"),
-    "classes": ("This many equal classes: a number, or a formula such as sqrt(n).", "K"),
-    "sizes": ("Fixed class proportions, such as 3:7.", "SHARES"),
-}
-_FORMULAS = ("p", "p_in", "p_out", "seen", "classes")
+_MODEL = (
+    "planted (the default), or package.module:function for a generator of your own. "
+    "Parameters go in brackets: NAME(key=value, ...)."
+)
 
 
-def _parse(name: str, texts: list[str] | None, lists: bool) -> Any:
-    """An option that is given several times has the values of all."""
-    flag = name.replace("_", "-")
-    if not texts:
-        return None
-    if name == "sizes":
-        found = values.sizes(texts)
-    elif lists:
-        found = values.listing(flag, ",".join(texts), name in _FORMULAS, name in ("n", "classes"))
-    else:
-        found = [text if name in _FORMULAS else values.number(flag, text) for text in texts]
-    if not lists and len(found) > 1:
-        raise ValueError(f"--{flag} takes one value here, as this command draws one instance")
-    return found if lists else found[0]
+def takes_model(lists: bool, others: bool = True) -> Callable[[Any], Callable[..., None]]:
+    """Give a command these options in place of its first parameter, which gets them as keywords.
 
-
-def takes_model(lists: bool) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Give a command these options in place of its first parameter, which gets them as keywords."""
+    Each field of the planted model is one. With `others`, so is --model.
+    """
     panel = (
         "Model (lists: 20,50,1e6; 20:1e6:12 in ratios; 0.3..0.49:20 evenly)" if lists else "Model"
     )
+    helps = {"model": _MODEL} if others else {}
+    helps |= {name: each.help for name, each in Setting().parameters.items()}
+    flags, kind = (
+        {name: f"--{name.replace('_', '-')}" for name in helps},
+        inspect.Parameter.KEYWORD_ONLY,
+    )
     options = {
-        name: option(text, "LIST" if lists else word, panel, f"--{name.replace('_', '-')}")
-        for name, (text, word) in _OPTIONS.items()
+        name: option(text, "LIST" if lists else "VALUE", panel, flags[name])
+        for name, text in helps.items()
     }
-    kind = inspect.Parameter.KEYWORD_ONLY
     added = [
         inspect.Parameter(name, kind, default=None, annotation=Annotated[list[str] | None, each])
         for name, each in options.items()
@@ -56,8 +42,10 @@ def takes_model(lists: bool) -> Callable[[Callable[..., None]], Callable[..., No
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command, assigned=("__name__", "__doc__"))
         def wrapper(seed: int, **given: Any) -> None:
-            model = {name: _parse(name, given.pop(name), lists) for name in _OPTIONS}
-            command(model | {"seed": seed}, **given)
+            texts = {name: each for name in helps if (each := given.pop(name))}
+            model: dict[str, Any] = {"model": values.named(texts.pop("model", None))}
+            model |= {name: [Typed(x, flags[name]) for x in each] for name, each in texts.items()}
+            command({name: x for name, x in model.items() if x} | {"seed": seed}, **given)
 
         _, *own = inspect.signature(command).parameters.values()
         parameters = added + [each.replace(kind=kind) for each in own]

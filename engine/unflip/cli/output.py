@@ -1,7 +1,6 @@
 """Where a command's data and messages go."""
 
 import contextlib
-import dataclasses
 import io
 import itertools
 import os
@@ -60,12 +59,12 @@ def reporting_faults(report: Callable[[Any], None]) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def running_methods(names: str) -> Iterator[None]:
+def running_own_code(*names: Any) -> Iterator[None]:
     """Let package.module:function name a module in the current folder, as `python -m` would.
 
-    Whatever a method prints, here or in a worker, goes to standard error.
+    Whatever it prints, here or in a worker, goes to standard error.
     """
-    if ":" in names:
+    if ":" in str(names):
         sys.path.append(os.getcwd())
     kept = os.dup(1)
     os.dup2(2, 1)
@@ -97,15 +96,11 @@ def check_not_standard_input(out: Path) -> None:
 def report_records(
     rows: Sequence[Any], table: Callable[[Any, TextIO], str], out: Path | None
 ) -> None:
-    """People get a table of these dataclasses. A file, or else a pipe, gets them as CSV."""
-    from unflip.results.texts import csv_line
+    """People get a table of these records. A file, or else a pipe, gets them as CSV."""
+    from unflip.results.format import format_rows
 
     piped = is_stream(out) or (out is None and not sys.stdout.isatty())
     if (path := file_or_none(out)) or piped:
-        lines = [
-            [each.name for each in dataclasses.fields(rows[0])],
-            *map(dataclasses.astuple, rows),
-        ]
         with replacing(path) if path else standard_output() as file:
-            file.write("".join(map(csv_line, lines)).encode())
+            file.write(format_rows(rows).encode())
     (say if piped else show)(table(rows, sys.stderr if piped else sys.stdout))

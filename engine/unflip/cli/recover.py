@@ -13,12 +13,14 @@ from unflip.cli.output import (
     check_not_standard_input,
     file_or_none,
     is_stream,
-    running_methods,
+    running_own_code,
     standard_output,
 )
 from unflip.cli.values import option
 from unflip.figures.formats import figure_path
 from unflip.messages import say
+from unflip.parameters.choices import only
+from unflip.parameters.lists import number, split
 from unflip.saving import replacing, writable_path
 
 if TYPE_CHECKING:
@@ -34,7 +36,7 @@ def _told_notes(found: "Recovery", classes: int) -> Iterator[str]:
     """Where the data speak against the number of classes that the user gave."""
     if found.sizes.size < classes:
         yield f"Only {found.sizes.size:,} of the {classes:,} classes got any item."
-    elif found._search.partition().misfits.max() > _MISFIT and classes > 1:
+    elif found.misfit > _MISFIT and classes > 1:
         yield (
             "A class has far fewer links inside than the others, so it may be several. Any "
             f"confidence assumes that there are {classes:,}: try it without --classes."
@@ -77,7 +79,7 @@ def recover(
         str,
         option(
             "likelihood (the default), belief, editing, bernstein, thesis, a peer, "
-            "or package.module:function.",
+            "or package.module:function. Parameters go in brackets: editing(effort=4).",
             "NAME",
         ),
     ] = "likelihood",
@@ -104,8 +106,8 @@ def recover(
         int | None, option("The most classes, for belief, likelihood and the spectral peers.", "K")
     ] = None,
     effort: Annotated[
-        float, option("A factor on the work of editing. Default: 1.", "FACTOR")
-    ] = 1.0,
+        float | None, option("A factor on the work of editing. Default: 1.", "FACTOR")
+    ] = None,
     confidence: Annotated[
         bool,
         option(
@@ -161,7 +163,7 @@ def recover(
 ) -> None:
     """Find the classes in your own noisy "same or not" relation."""
     from unflip.files.labels import format_labels, read_labels
-    from unflip.methods.table import find_method
+    from unflip.methods.table import find_methods
 
     check_distinct(file, out, plot, truth)
     if (out := file_or_none(out)) is not None:
@@ -170,8 +172,9 @@ def recover(
             check_not_standard_input(out)
     if plot is not None:
         figure_path(plot)
-    with running_methods(method):
-        chosen = find_method(method)
+    told = {"p": p, "epsilon": number("--epsilon", epsilon), "classes": classes, "effort": effort}
+    with running_own_code(method):  # refuse a bad one before reading
+        chosen = only("method", [each.adding(**told) for each in find_methods(method)])
     named = unflip.read(
         file,
         format,
@@ -183,7 +186,7 @@ def recover(
         header=header,
         comments=comments,
         delimiter=delimiter,
-        columns=None if columns is None else values.items(columns),
+        columns=None if columns is None else split(columns),
         skip=skip,
         encoding=encoding,
         storage=storage,
@@ -191,19 +194,19 @@ def recover(
     source, counts = "standard input" if is_stream(file) else file, named.relation.counts
     say("; ".join([f"Read {source} as {named.layout}: {counts}", *named.notes]) + ".")
     known, notes = (None, []) if truth is None else read_labels(truth, named.items, encoding)
-    told = {"p": p, "epsilon": values.number("epsilon", epsilon), "classes": classes}
     try:
-        with running_methods(method):
-            found = unflip.recover(named, method, **told, effort=effort, seed=seed, jobs=jobs)
+        with running_own_code(method):
+            found = unflip.recover(named, method, **told, seed=seed, jobs=jobs)
     except Exception as error:
-        if chosen.built_in or isinstance(error, ValueError):
+        if not chosen.kind.own or isinstance(error, ValueError):
             raise
         raise ValueError(f"{method} went wrong: {error!r}") from None
     if confidence and found.confidence is None:
         raise ValueError(f"{found.method} gives no confidence: use likelihood or belief")
     chances = found.confidence if confidence else None
     text, guarded = format_labels(found.items, found.labels, raw_names, chances)
-    messages = list(_summary(found, classes))
+    method_values = chosen.kind.given(chosen.written, named.relation.n).arguments
+    messages = list(_summary(found, method_values.get("classes")))
     if known is not None:
         figures = found.errors(known).items()
         errors = ", ".join(f"{name} {value:.4g}" for name, value in figures if value is not None)

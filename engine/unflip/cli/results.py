@@ -19,8 +19,6 @@ from unflip.cli.values import option
 from unflip.messages import say
 from unflip.saving import writable_path
 
-_AXES = "n, p, p_in, p_out, seen, t or k"
-
 
 def plot(
     results: Annotated[
@@ -34,7 +32,10 @@ def plot(
         str, option(f"{values.FIGURES}. Default: failure_rate.", "NAME")
     ] = "failure_rate",
     x: Annotated[
-        str | None, option(f"{_AXES}. Default: whichever has most values.", "AXIS", None, "--x")
+        str | None,
+        option(
+            "A parameter, such as n or p. Default: whichever has most values.", "AXIS", None, "--x"
+        ),
     ] = None,
     y: Annotated[str | None, option("The second axis of a heat map.", "AXIS", None, "--y")] = None,
     heatmap: Annotated[bool, option("Draw over two parameters.", None, None, "--heatmap")] = False,

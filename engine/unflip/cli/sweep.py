@@ -14,13 +14,14 @@ from unflip.cli.output import (
     file_or_none,
     is_stream,
     reporting_faults,
-    running_methods,
+    running_own_code,
     show,
     standard_output,
 )
 from unflip.cli.values import option
 from unflip.figures.formats import figure_path
 from unflip.messages import say
+from unflip.parameters.lists import number
 
 if TYPE_CHECKING:
     from unflip.results.rows import Result
@@ -41,11 +42,10 @@ def report(rows: Sequence["Result"], out: Path | None, error: str) -> None:
 
 
 def _could_be_measured(row: "Result", quick: bool) -> bool:
-    from unflip.methods.table import METHODS
     from unflip.sweeps.auto import rare_estimator
 
-    method = METHODS.get(row.method) if row.failures == 0 else None
-    rare = method and rare_estimator(method, row._cell.setting)
+    method, setting = row.cell.known_method, row.cell.setting
+    rare = row.failures == 0 and method and setting and rare_estimator(method, setting)
     return bool(rare and (row.n <= rare.quick_n or not quick))
 
 
@@ -94,21 +94,25 @@ def sweep(
     With no --n or --method, this is the thesis's experiment: both rules, from n = 10 to 1,000,000,
     with --estimator auto.
     """
-    from unflip.analysis.measures import FIGURES
+    from unflip.analysis.measures import figure_names
     from unflip.checks import one_of
 
     check_distinct(out, plot, records)
-    error = one_of("error", error, FIGURES)
+    error = one_of("error", error, figure_names())
     if plot is not None:
         figure_path(plot)
-    estimator = estimator or ("plain" if model["n"] or method else "auto")
-    names = ",".join(method or ["bernstein" if model["n"] else "bernstein,thesis"])
-    with reporting_faults(partial(report, out=out, error=error)), running_methods(names):
+    quick = not model.keys() & {"n", "model"}
+    estimator = estimator or ("auto" if quick and not method else "plain")
+    names = values.named(method or (["bernstein,thesis"] if quick else None))
+    with (
+        reporting_faults(partial(report, out=out, error=error)),
+        running_own_code(names, model.get("model")),
+    ):
         rows = unflip.sweep(
             **model,
-            method=values.items(names),
-            trials=values.number("trials", trials),
-            failures=values.number("failures", failures),
+            method=names,
+            trials=number("--trials", trials),
+            failures=number("--failures", failures),
             precision=precision,
             time=values.duration(time),
             jobs=jobs,
@@ -124,7 +128,7 @@ def sweep(
     try:
         report(rows, out, error)
         say("\n".join(unflip.summarize(rows)))
-        sizes = [row.n for row in rows if _could_be_measured(row, quick=not model["n"])]
+        sizes = [row.n for row in rows if _could_be_measured(row, quick)]
         if sizes and estimator.strip().lower() != "auto":
             say(
                 "Where no trial failed, --estimator auto can measure the errors, "

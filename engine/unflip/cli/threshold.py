@@ -13,17 +13,20 @@ from unflip.cli.output import (
     is_stream,
     report_records,
     reporting_faults,
-    running_methods,
+    running_own_code,
 )
 from unflip.cli.values import option
 from unflip.figures.formats import figure_path
 from unflip.messages import say
+from unflip.parameters.lists import number, split
 
 
 @takes_model(lists=True)
 def threshold(
     model: dict[str, Any],
-    solve: Annotated[str, option("What is sought: p (the default), n or t.", "NAME")] = "p",
+    solve: Annotated[
+        str, option("The parameter that is sought, of the model or the method. Default: p.", "NAME")
+    ] = "p",
     target: Annotated[float, option("The value for --error to meet. Default: 0.5.", "VALUE")] = 0.5,
     error: Annotated[
         str, option(f"{values.FIGURES}. Default: failure_rate.", "NAME")
@@ -49,13 +52,13 @@ def threshold(
     check_distinct(out, plot)
     if plot is not None:
         figure_path(plot)
-    ends = None if between is None else [values.number("between", x) for x in values.items(between)]
+    ends = None if between is None else [number("--between", x) for x in split(between)]
     report = partial(report_records, table=thresholds_table, out=out if is_stream(out) else None)
-    with reporting_faults(report), running_methods(names := ",".join(method or ["bernstein"])):
+    with reporting_faults(report), running_own_code(method, model.get("model")):
         found = unflip.threshold(
             *(solve, target, error),
             **model,
-            method=values.items(names),
+            method=values.named(method),
             between=ends,
             tolerance=tolerance,
             time=values.duration(time),

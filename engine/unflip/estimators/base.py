@@ -8,9 +8,12 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from unflip.estimators.totals import Outcome, Totals
 from unflip.jit.team import Team
-from unflip.methods.table import Method
+from unflip.methods.base import Method
+from unflip.models.base import Model
 from unflip.models.planted.costs import summed_share
 from unflip.models.planted.setting import Setting, make_setting
+from unflip.own.code import UserCode
+from unflip.own.parameters import Own
 from unflip.relations.costs import LEAST_TO_SUM, sums_rows
 
 _SMALLEST = math.ulp(0.0)
@@ -20,19 +23,24 @@ _TINY = make_setting(24, 0.3, seen=0.9), make_setting(LEAST_TO_SUM, 0.01), make_
 class Work(NamedTuple):
     """Trials first .. first + trials - 1 of some methods, on the same instances."""
 
-    setting: Setting
+    model: Model
     methods: tuple[Method, ...]
     storage: str
     first: int = 0
     trials: int = 1
 
     @property
-    def tiny(self) -> Setting:
-        """A small setting whose trials need the same kernels."""
-        if self.setting.noise.seen < 1:
-            return _TINY[0]
-        summed = self.storage == "dense" and sums_rows(self.setting.n, summed_share(self.setting))
-        return _TINY[1 if summed else 2]
+    def codes(self) -> list[UserCode]:
+        """The users' code that it runs."""
+        return [each.code for each in (self.model, *self.methods) if isinstance(each, Own)]
+
+    @property
+    def tiny(self) -> "Work":
+        """Small trials that need the same kernels, of the built-in methods at their defaults."""
+        model, kinds = self.model, (type(each) for each in self.methods if not each.own)
+        summed = isinstance(model, Setting) and sums_rows(model.n, summed_share(model))
+        setting = _TINY[(1 if summed and self.storage == "dense" else 2) if model.complete else 0]
+        return Work(setting, tuple(kind() for kind in dict.fromkeys(kinds)), self.storage)
 
 
 class Cost(NamedTuple):
@@ -96,11 +104,11 @@ class Estimator(ABC):
         return cls(**given)
 
     @abstractmethod
-    def check(self, method: Method, setting: Setting) -> None:
+    def check(self, method: Method, model: Model) -> None:
         """Refuse, with the cause, what this estimator cannot do."""
 
     @abstractmethod
-    def usual_trials(self, setting: Setting, methods: tuple[Method, ...]) -> int:
+    def usual_trials(self, model: Model, methods: tuple[Method, ...]) -> int:
         """The default number of trials. It is the same on every machine."""
 
     @abstractmethod
@@ -108,14 +116,17 @@ class Estimator(ABC):
 
     @abstractmethod
     def warm_up(self, work: Work) -> None:
-        """Do a tiny piece of such work, with the built-in methods."""
+        """Run a piece of this tiny work, so that its kernels are compiled."""
 
     @abstractmethod
     def run(self, work: Work, team: Team) -> list[Outcome]:
         """An outcome for each method."""
 
     @abstractmethod
-    def estimate(self, method: str, setting: Setting, totals: Totals) -> Summary: ...
+    def estimate(
+        self, totals: Totals, n: int, method: Method | None, setting: Setting | None
+    ) -> Summary:
+        """The method is None unless it is built in, and the setting unless the model is planted."""
 
     @abstractmethod
     def is_precise(self, totals: Totals, precision: float) -> bool:

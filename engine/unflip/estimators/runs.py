@@ -3,17 +3,17 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Context, Decimal
 
 from unflip.analysis.intervals import is_within, relative_error, runs_interval
 from unflip.analysis.measures import ERRORS, FAILURE_RATE
 from unflip.estimators.base import Estimate, Estimator, Summary, Work
-from unflip.estimators.totals import Outcome, Run, Totals
+from unflip.estimators.totals import Outcome, Run, Totals, fingerprint
 from unflip.jit.team import Stopped, Team
 from unflip.messages import describe_error
-from unflip.methods.table import Method
-from unflip.models.planted.setting import Setting
+from unflip.methods.base import Method
+from unflip.models.planted.setting import Setting, require_planted
 
 LEAST_RUNS = 4
 _RUNS_TO_JUDGE = 12  # fewer can agree by luck, and stopping then gives too short an interval
@@ -45,8 +45,8 @@ class ByRuns(Estimator):
     counts_failures = False
 
     @abstractmethod
-    def run_once(self, method: Method, work: Work, number: int, team: Team) -> tuple[Run, str]:
-        """A run's errors, and why they cannot be trusted, or ''."""
+    def run_once(self, method: Method, setting: Setting, work: Work, team: Team) -> tuple[Run, str]:
+        """The errors in run number `work.first`, and why they cannot be trusted, or ''."""
 
     def run(self, work: Work, team: Team) -> list[Outcome]:
         assert work.trials == 1
@@ -54,14 +54,18 @@ class ByRuns(Estimator):
         for method in work.methods:
             start = team.clock()
             try:
-                run, fault = self.run_once(method, work, work.first, team)
+                run, fault = self.run_once(
+                    method, require_planted(self.name, work.model), work, team
+                )
             except Stopped:
                 raise
             except (Exception, SystemExit) as error:
                 outcomes.append(Outcome(work.first, error=describe_error(error)))
             else:
                 seconds = team.clock() - start
-                outcomes.append(Outcome(work.first, 1, seconds, runs=(run,), fault=fault))
+                kept = {0: fingerprint(repr(run).encode())} if method.own and not work.first else {}
+                outcome = Outcome(work.first, 1, seconds, runs=(run,), fault=fault)
+                outcomes.append(replace(outcome, fingerprints=kept))
         return outcomes
 
     def doubt(self, values: Sequence[float]) -> str:
@@ -82,7 +86,9 @@ class ByRuns(Estimator):
         ends = (mean, mean, mean) if doubt else (mean, *self.interval(values))
         return Estimate._make([*(end if power else min(end, 1.0) for end in ends), power]), doubt
 
-    def estimate(self, method: str, setting: Setting, totals: Totals) -> Summary:
+    def estimate(
+        self, totals: Totals, n: int, method: Method | None, setting: Setting | None
+    ) -> Summary:
         """An error that the runs do not settle is still at most the failure rate."""
         failing, doubt = self._mean(totals, FAILURE_RATE)
         estimates = dict.fromkeys(ERRORS, failing._replace(value=None, low=0.0))

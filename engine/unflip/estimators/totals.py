@@ -1,44 +1,49 @@
 """What trials give, and what they add up to."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import functools
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from unflip.analysis.errors import Judged
 from unflip.analysis.measures import measures_for
 from unflip.arrays import Array
-from unflip.models.planted.setting import Setting
+from unflip.models.base import Model
 
 KEPT_FAILURES = 10
+FIRST_TRIALS = 10  # with the kept failures, these are run again to see if users' code has changed
 _HALF = 21  # bits. Products of two such halves add up in 64 bits, over 2^20 trials
 
 Run = Mapping[str, Decimal]  # one independent estimate of each error; it may lie below the floats
 
 
 class Moments(NamedTuple):
-    """Exact totals of one loss over trials."""
+    """Exact totals of one loss over a cell's first `trials`, which are usually all of them."""
 
     total: int = 0
     squares: int = 0
     largest: int = 0
+    trials: int = 0
 
     @classmethod
-    def of(cls, losses: Array) -> "Moments":
+    def of(cls, losses: Array, trials: int) -> "Moments":
+        """The losses that are not listed are 0."""
         largest = int(losses.max(initial=0))
         if largest**2 * losses.size < 2**63:
-            return cls(int(losses.sum()), int(losses.dot(losses)), largest)
+            return cls(int(losses.sum()), int(losses.dot(losses)), largest, trials)
         if largest >> 2 * _HALF or losses.size >> 20:
             losses = losses.astype(object)
         high, low = losses >> _HALF, losses & (1 << _HALF) - 1
         squares = (int(high.dot(high)) << 2 * _HALF) + (int(high.dot(low)) << _HALF + 1)
-        return cls(int(losses.sum()), squares + int(low.dot(low)), largest)
+        return cls(int(losses.sum()), squares + int(low.dot(low)), largest, trials)
 
     def plus(self, other: "Moments") -> "Moments":
         total, squares = self.total + other.total, self.squares + other.squares
-        return Moments(total, squares, max(self.largest, other.largest))
+        return Moments(total, squares, max(self.largest, other.largest), self.trials + other.trials)
 
 
 @dataclass(frozen=True)
@@ -53,23 +58,39 @@ class Totals:
     fault: str = ""  # why those cannot be trusted
     seconds: float = 0.0
     conversion_seconds: float = 0.0
+    fingerprints: Mapping[int, str] = field(default_factory=dict)  # of users' code, by trial
+    made_by: tuple[str, ...] = ()  # releases of unflip, and of peers' libraries
 
     def __add__(self, later: "Totals") -> "Totals":
-        """A measure that either part lacks is unknown for the whole."""
+        """A measure that the later trials lack stays as it is, and one that they add is unknown."""
         if not self.trials or not later.trials:
             return self if self.trials else later
         sums = {
             name: ours.plus(later.sums[name])
+            if name in later.sums and ours.trials == self.trials
+            else ours
             for name, ours in self.sums.items()
-            if name in later.sums
         }
+        failed = (self.failed_trials + later.failed_trials)[:KEPT_FAILURES]
         return Totals(
-            *(self.trials + later.trials, self.failures + later.failures, sums),
-            (self.failed_trials + later.failed_trials)[:KEPT_FAILURES],
+            *(self.trials + later.trials, self.failures + later.failures, sums, failed),
             *(self.runs + later.runs, self.fault or later.fault),
             self.seconds + later.seconds,
             self.conversion_seconds + later.conversion_seconds,
+            _kept({**self.fingerprints, **later.fingerprints}, failed),
+            tuple(dict.fromkeys(self.made_by + later.made_by)),
         )
+
+
+def _kept(fingerprints: Mapping[int, str], failed: Sequence[int]) -> dict[int, str]:
+    return {
+        trial: x for trial, x in fingerprints.items() if trial < FIRST_TRIALS or trial in failed
+    }
+
+
+def fingerprint(*parts: Any) -> str:
+    """Of arrays or bytes."""
+    return f"{functools.reduce(lambda crc, part: zlib.crc32(part, crc), parts, 0):08x}"
 
 
 @dataclass(frozen=True)
@@ -84,27 +105,43 @@ class Outcome:
     conversion_seconds: float = 0.0
     runs: tuple[Run, ...] = ()
     fault: str = ""
+    fingerprints: Mapping[int, str] = field(default_factory=dict)
+    made_by: tuple[str, ...] = ()
     error: str = ""  # what went wrong in the trial after these
+    model_erred: bool = False  # and not the method
 
     @classmethod
     def measured(
-        cls, setting: Setting, first: int, trials: int, failed: Judged, seconds: float
-    ) -> "Outcome":
-        measures = measures_for(setting.max_classes)
-        losses = {each.name: each.whole(failed, setting.n).copy() for each in measures}
+        cls, model: Model, first: int, trials: int, failed: Judged, seconds: float
+    ) -> Self:
+        measures = measures_for(model.max_classes)
+        losses = {each.name: each.whole(failed, model.n).copy() for each in measures}
         return cls(first, trials, seconds, failed["trial"] - first, losses)
 
-    def head(self, trials: int) -> "Outcome":
+    def head(self, trials: int) -> Self:
         """The first trials only."""
         kept, share = np.searchsorted(self.failed, trials), trials / self.trials
-        losses = {name: each[:kept] for name, each in self.losses.items()}
-        return Outcome(
-            *(self.first, trials, share * self.seconds, self.failed[:kept], losses),
-            *(share * self.conversion_seconds, self.runs[:trials], self.fault),
+        return replace(
+            self,
+            trials=trials,
+            seconds=share * self.seconds,
+            failed=self.failed[:kept],
+            losses={name: each[:kept] for name, each in self.losses.items()},
+            conversion_seconds=share * self.conversion_seconds,
+            runs=self.runs[:trials],
+            fingerprints={i: x for i, x in self.fingerprints.items() if i < self.first + trials},
+            error="",
         )
 
     def totals(self) -> Totals:
-        sums = {name: Moments.of(each) for name, each in self.losses.items()}
-        kept = tuple((self.first + self.failed[:KEPT_FAILURES]).tolist())
-        times = self.seconds, self.conversion_seconds
-        return Totals(self.trials, self.failed.size, sums, kept, self.runs, self.fault, *times)
+        sums = {name: Moments.of(each, self.trials) for name, each in self.losses.items()}
+        failed = tuple((self.first + self.failed[:KEPT_FAILURES]).tolist())
+        return Totals(
+            *(self.trials, self.failed.size, sums, failed, self.runs, self.fault),
+            *(
+                self.seconds,
+                self.conversion_seconds,
+                _kept(self.fingerprints, failed),
+                self.made_by,
+            ),
+        )

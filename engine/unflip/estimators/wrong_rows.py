@@ -14,6 +14,7 @@ from unflip.estimators.plain.workspace import Workspace
 from unflip.jit.compiling import inline, kernel
 from unflip.jit.intrinsics import stack_words
 from unflip.jit.streams import TIES, draw_below, open_stream, shuffle
+from unflip.methods.cuts.method import CutRule
 from unflip.methods.cuts.rows import cut_row, pivot_rows
 from unflip.relations.rows import Rows, open_row, prepare, reset, row_item, row_levels
 
@@ -33,8 +34,8 @@ class WrongRows(NamedTuple):
     judged: Array
 
 
-def empty_wrong_rows(space: Workspace, method: str) -> WrongRows:
-    n, classes = space.setting.n, space.setting.max_classes
+def empty_wrong_rows(space: Workspace, method: CutRule) -> WrongRows:
+    n, classes = space.model.n, space.model.max_classes
     return WrongRows(
         *(space.rules([method]), space.thresholds[0], np.zeros(n, bool), np.empty(n, np.int32)),
         *(

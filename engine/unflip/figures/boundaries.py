@@ -8,16 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from unflip.analysis.measures import TITLES
+from unflip.analysis.measures import title_of
 from unflip.figures.overlays import crossings
 from unflip.figures.scales import is_logarithmic, tick_plainly
 from unflip.figures.style import COLOURS, GREY, LIMIT_STYLES, MARKERS, literal
-from unflip.models.planted.setting import Model, Setting, make_setting
-from unflip.reports.curves import AXES, describe
+from unflip.methods.cuts.method import Bernstein
+from unflip.models.planted.setting import Setting, moved_setting
+from unflip.parameters.choices import Choice
+from unflip.reports.names import describe
+from unflip.results.columns import column_named, column_order, parameter_in
 from unflip.theory.critical import critical_p
 from unflip.thresholds.threshold import Threshold
 
-_MODEL = ("n", "p", "epsilon", *Model.__annotations__)
 _NO_LIMIT = 0.499  # a critical p that is only the end of the model
 _FINE = 25  # points along a limit
 
@@ -29,11 +31,13 @@ def _number(value: Any) -> float:
 
 
 def _setting(row: Threshold, **moved: float) -> Setting | None:
-    model = {name: getattr(row, name) for name in _MODEL}
-    model |= {name: round(x) if name in ("n", "classes") else x for name, x in moved.items()}
-    with contextlib.suppress(ValueError):
-        return make_setting(**model)
-    return None
+    kind, written = row.point.model.kind, row.point.model.written
+    theirs = {name: x for name, x in moved.items() if name in kind.parameters}
+    return moved_setting(written, **theirs) if isinstance(kind, Setting) else None
+
+
+def _title(row: Threshold, name: str) -> str:
+    return literal(parameter_in(name, row.point.model.kind, row.point.method.kind).title or name)
 
 
 def _draw_limits(ax: Any, rows: list[Threshold], x: str, key: dict[str, Any]) -> None:
@@ -46,7 +50,7 @@ def _draw_limits(ax: Any, rows: list[Threshold], x: str, key: dict[str, Any]) ->
         else np.linspace(min(values) / 2, 2 * max(values), 200)
     )
     lines = defaultdict(list)
-    for place in across.tolist() if first.classes or first.sizes else ():
+    for place in across.tolist() if first.get("classes") or first.get("sizes") else ():
         settings = [_setting(first, **{x: place, first.solve: each}) for each in along.tolist()]
         for name, value in dict(crossings(along, settings)).items():
             lines[name].append((place, value))
@@ -55,7 +59,8 @@ def _draw_limits(ax: Any, rows: list[Threshold], x: str, key: dict[str, Any]) ->
 
 
 def _draw_critical_p(ax: Any, row: Threshold, colour: str, key: dict[str, Any]) -> None:
-    setting = _setting(row, p=0.1) if (row.method, row.solve) == ("bernstein", "p") else None
+    proved = row.point.method == Choice(Bernstein(), {}) and row.solve == "p"
+    setting = _setting(row, p=0.1) if proved else None
     if not setting or len(setting.shares) < 2:
         return
     if (critical := critical_p(setting.shares, row.epsilon)) < _NO_LIMIT:
@@ -65,20 +70,22 @@ def _draw_critical_p(ax: Any, row: Threshold, colour: str, key: dict[str, Any]) 
 def draw_boundaries(ax: Any, found: Sequence[Threshold], x: str | None, theory: bool) -> str:
     """Returns what the curves share, for a title."""
     first = found[0]
-    axes = [name for name in AXES if all(_number(getattr(row, name)) > -math.inf for row in found)]
+    names = column_order(row.written for row in found)
+    axes = [name for name in names if all(_number(row.get(name)) > -math.inf for row in found)]
+    x = x and column_named(x, axes)
     if not axes or (x and x not in axes) or all(row.value is None for row in found):
         raise ValueError(
             "a boundary needs thresholds that were found, and a number to draw them against"
         )
     x = x or max(axes, key=lambda name: len({getattr(row, name) for row in found}))
     given = [
-        name for name in _MODEL if name not in (x, "seed") and getattr(first, name) is not None
+        name for name in names if name != x and any(row.get(name) is not None for row in found)
     ]
+    given += ["model"] * any(row.model != Setting.name for row in found)
     varied = [name for name in given if len({str(getattr(row, name)) for row in found}) > 1]
 
     def words(row: Threshold, names: list[str]) -> list[str]:
-        values = (str(row.sizes) if name == "sizes" else getattr(row, name) for name in names)
-        return list(map(describe, names, values))
+        return [describe(name, row[name]) for name in names if row.get(name) is not None]
 
     curves, key = defaultdict(list), dict[str, Any]()
     for row in sorted(found, key=lambda row: _number(getattr(row, x))):
@@ -99,10 +106,10 @@ def draw_boundaries(ax: Any, found: Sequence[Threshold], x: str | None, theory: 
             _draw_critical_p(ax, rows[0], COLOURS[index % len(COLOURS)], key)
         if rows[0].method == first.method and any(row.value is not None for row in rows):
             _draw_limits(ax, rows, x, key)
-    ax.set(xlabel=AXES[x], ylabel=AXES[first.solve])
+    ax.set(xlabel=_title(first, x), ylabel=_title(first, first.solve))
     ax.grid(color="#e6e6e6", lw=0.6)
     ax.legend(
         key.values(), key, loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize=9
     )
     common = words(first, [name for name in given if name not in varied])
-    return ", ".join([f"where the {TITLES[first.error]} is {first.target:g}", *common])
+    return ", ".join([f"where the {title_of(first.error)} is {first.target:g}", *common])

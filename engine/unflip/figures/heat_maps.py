@@ -7,12 +7,12 @@ import numpy as np
 from matplotlib.colors import ListedColormap, LogNorm, Normalize
 from matplotlib.patheffects import withStroke
 
-from unflip.analysis.measures import ERRORS, TITLES
+from unflip.analysis.measures import ERRORS, title_of
 from unflip.arrays import Array
 from unflip.figures.overlays import limit_margins
 from unflip.figures.scales import is_logarithmic
-from unflip.figures.style import LIMIT_STYLES
-from unflip.reports.curves import AXES, Curve, is_measured
+from unflip.figures.style import LIMIT_STYLES, literal
+from unflip.reports.curves import Curve, is_measured
 from unflip.results.rows import format_log10
 
 _FINE = 40  # points each way, to trace a limit
@@ -49,7 +49,7 @@ def _draw_limits(ax: Any, curve: Curve, edges: list[Array], logarithmic: list[bo
             label=f"critical p = {critical:.3f}",
             path_effects=_OUTLINE,
         )
-    if not curve.rows[0].classes:
+    if not (curve.cell.setting and curve.cell.setting.classes):
         return
     xs, ys = (
         (np.geomspace if log else np.linspace)(ends[0], ends[-1], _FINE)
@@ -81,7 +81,12 @@ def draw_heat_map(ax: Any, curve: Curve, error: str, scale: Normalize, theory: b
     ax.pcolormesh(*edges, bounds, cmap=ListedColormap(["white"]), rasterized=True)
     mesh = ax.pcolormesh(*edges, values, norm=scale, cmap="cividis", rasterized=True)
     for letter, name, ticks, log in zip("xy", curve.axes, centres, logarithmic, strict=True):
-        ax.set(**{f"{letter}scale": "log" if log else "linear", f"{letter}label": AXES[name]})
+        ax.set(
+            **{
+                f"{letter}scale": "log" if log else "linear",
+                f"{letter}label": literal(curve.title(name)),
+            }
+        )
         axis, ticks = (
             getattr(ax, f"{letter}axis"),
             ticks[:: 1 + ticks.size // (7 if letter == "x" else 12)],
@@ -103,4 +108,4 @@ def draw_heat_map(ax: Any, curve: Curve, error: str, scale: Normalize, theory: b
             loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=2, frameon=False, fontsize=9
         )
     if np.isfinite(values).any():
-        ax.figure.colorbar(mesh, ax=ax, label=TITLES[error])
+        ax.figure.colorbar(mesh, ax=ax, label=title_of(error))

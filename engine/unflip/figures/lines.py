@@ -12,11 +12,11 @@ import numpy as np
 from matplotlib.lines import Line2D
 from matplotlib.transforms import offset_copy
 
-from unflip.analysis.measures import ERRORS, TITLES
+from unflip.analysis.measures import ERRORS, title_of
 from unflip.figures.overlays import bound_line, genie_line, limit_places
 from unflip.figures.scales import ErrorAxis, is_logarithmic, short_count, tick_plainly
 from unflip.figures.style import COLOURS, GREY, LIMIT_STYLES, MARKERS, literal
-from unflip.reports.curves import AXES, Curve, is_measured, name_curves
+from unflip.reports.curves import Curve, is_measured, name_curves
 from unflip.results.rows import Result, format_log10
 
 _STRIP_POINTS = 17  # the height of one curve's marks
@@ -38,7 +38,7 @@ class _Drawing:
 
     def __init__(self, ax: Any, curves: Sequence[Curve], error: str, scale: str | None) -> None:
         self.ax, self.error = ax, error
-        self._several_bounded = sum(each.rows[0].method == "bernstein" for each in curves) > 1
+        self._several_bounded = sum(each.cell.is_proved for each in curves) > 1
         self.key: dict[str, str] = {}  # the kinds of mark that were used, with their labels
         self.bound_colour = GREY  # in the legend: that of its curve, if only one has a bound
         self.strips, self.theory_lowest, self._drawn = 0, 0.0, set[Any]()
@@ -176,8 +176,8 @@ def _set_x_axis(ax: Any, curves: Sequence[Curve], scale: str | None) -> None:
     else:
         margin = 0.04 * (high - low) or 0.1 * abs(high) or 1
         ax.set_xlim(low - margin, high + margin)
-        ax.locator_params("x", integer=x in ("n", "classes"))
-    ax.set_xlabel(AXES[x])
+        ax.locator_params("x", integer=not (places % 1).any())
+    ax.set_xlabel(literal(curves[0].title(x)))
 
 
 def _rare_label(curves: Sequence[Curve], error: str) -> str:
@@ -206,7 +206,7 @@ def draw_lines(
             drawing.theory(curve, colour)
     drawing.finish()
     stretched = drawing.axis is not None and drawing.axis.scale == "exponent"
-    ax.set_ylabel(TITLES[error] + " (exponent on a log scale)" * stretched)
+    ax.set_ylabel(title_of(error) + " (exponent on a log scale)" * stretched)
     ax.grid(color="#e6e6e6", lw=0.6)
     ax.set_axisbelow(True)
     common, names = name_curves(curves)

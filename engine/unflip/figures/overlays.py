@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.methods.cuts.rules import check_told
+from unflip.methods.cuts.method import Bernstein
 from unflip.models.planted.setting import Setting
 from unflip.reports.curves import Curve
 from unflip.theory.bound import log_failure_bound
@@ -21,7 +21,7 @@ def _settings_along(curve: Curve, count: int) -> Iterator[tuple[float, Setting]]
     """The curve's own cells and about `count` between them."""
     places = [curve.place(row) for row in curve.rows]
     low, high = min(places), max(places)
-    if curve.x in ("n", "classes"):  # most of the change comes early
+    if curve.cell.parameter(curve.x).whole and low > 0:  # most of the change comes early
         early = np.geomspace(low, min(high, 30 * low), count)
         between = np.r_[early, np.geomspace(low, high, count // 4)].round()
     else:
@@ -44,14 +44,14 @@ def bound_line(curve: Curve) -> Array:
     applies = all(row.log10_failure_bound is not None for row in curve.rows)
     for place, setting in _settings_along(curve, 120) if applies else ():
         with contextlib.suppress(ValueError):
-            told = setting.n, setting.p, setting.epsilon
-            check_told("bernstein", *told)
+            told = setting.n, setting.told_p, setting.epsilon
+            Bernstein().check_model(setting)
             points.append((place, log_failure_bound(*told) if setting.noise.is_symmetric else 0.0))
     return _line([(place, log or math.nan) for place, log in points])  # a bound of 1 says nothing
 
 
 def genie_line(curve: Curve) -> Array:
-    applies = all(
+    applies = curve.cell.setting and all(
         (row.classes or 0) > 1 and row.n <= _LARGEST_GENIE and row.seen == 1 for row in curve.rows
     )
     along = _settings_along(curve, 30) if applies else ()
@@ -79,5 +79,7 @@ def crossings(places: Array, settings: Sequence[Setting | None]) -> Iterator[tup
 
 
 def limit_places(curve: Curve) -> Iterator[tuple[str, float]]:
-    along = dict(_settings_along(curve, 200)) if curve.rows[0].classes else {}
+    along = (
+        dict(_settings_along(curve, 200)) if curve.cell.setting and curve.rows[0].classes else {}
+    )
     return crossings(np.array(list(along)), list(along.values()))

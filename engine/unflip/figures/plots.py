@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from unflip.analysis.measures import ERRORS, FIGURES
+from unflip.analysis.measures import ERRORS, figure_names
 from unflip.checks import one_of
 from unflip.figures.boundaries import draw_boundaries
 from unflip.figures.formats import figure_path
@@ -11,7 +11,9 @@ from unflip.figures.heat_maps import colour_scale, draw_heat_map
 from unflip.figures.lines import draw_lines
 from unflip.figures.scales import SCALES
 from unflip.figures.style import literal, new_figure, save_figure
-from unflip.reports.curves import AXES, Curve, check_axis, group_curves, is_measured, rank_axes
+from unflip.reports.axes import check_axis, rank_axes
+from unflip.reports.curves import Curve, group_curves, is_measured
+from unflip.results.columns import column_order
 from unflip.results.format import gather_results
 from unflip.results.rows import Result
 from unflip.thresholds.threshold import Threshold
@@ -45,7 +47,9 @@ def _heat_map_axes(rows: list[Result], x: str | None, y: str | None) -> list[str
     """Those that are not named are the ones with most values, in their usual order."""
     named = [check_axis(rows, name) if name else None for name in (x, y)]
     free = [name for name in rank_axes(rows) if name not in named][: named.count(None)]
-    free.sort(key=list(AXES).index)
+    free.sort(key=column_order(rows).index)
+    if len(free) < named.count(None):
+        raise ValueError("a heat map needs two parameters that are numbers")
     if named[0] and named[0] == named[1]:
         raise ValueError(f"a heat map needs two different axes, not {named[0]} twice")
     return [name or free.pop(0) for name in named]
@@ -84,7 +88,7 @@ def plot(
     error
         One of the three errors, `ari`, `nmi` or `overlap`.
     x, y, heatmap
-        The parameter to draw against: n, p, p_in, p_out, seen, t or k. Default: whichever has most
+        The parameter to draw against, of the model or of a method. Default: whichever has most
         values. A heat map has a second one.
     scale
         The error's axis: 'log', 'linear', or 'exponent', on which exp(-c·n^α) is straight. That is
@@ -107,7 +111,7 @@ def plot(
     >>> unflip.plot(unflip.sweep([20, 30], trials=100), out="curve.png").get_ylabel()
     'failure rate'
     """
-    error = one_of("error", error, FIGURES)
+    error = one_of("error", error, figure_names())
     scale = scale and one_of("scale", scale, SCALES)
     x_scale = x_scale and one_of("x_scale", x_scale, ("log", "linear"))
     if ax is not None and not hasattr(ax, "figure"):
@@ -123,9 +127,7 @@ def plot(
         if scale not in (None, "linear"):
             raise ValueError(f"{error} is drawn on a linear scale only")
         if not (results := [row for row in results if is_measured(row, error)]):
-            raise ValueError(
-                f"no row has a value of {error}: it comes from plain trials since format 2"
-            )
+            raise ValueError(f"no row has a value of {error}: it comes only from plain trials")
     if heatmap or y:
         curves = group_curves(results, *_heat_map_axes(results, x, y))
         ax = _heat_maps(curves, error, scale, theory, ax, out is not None)

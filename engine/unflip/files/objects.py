@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from operator import methodcaller
@@ -25,6 +26,7 @@ from unflip.relations.inputs import (
     is_sparse,
     store,
 )
+from unflip.relations.labels import checked_labels
 from unflip.relations.relation import Relation, check_shape
 
 
@@ -147,3 +149,16 @@ def as_relation(value: Any, options: Options) -> NamedRelation:
         items = range(check_shape(value.shape))
         return from_matrix(summed(value) if is_sparse(value) else value, items, options)
     return NamedRelation(store(value, storage), range(value.n))
+
+
+def is_by_item(labels: Any) -> bool:
+    return isinstance(labels, Mapping) or is_instance(labels, "pandas", "Series")
+
+
+def labels_of(labels: Any, items: Sequence[Any], giver: str) -> Array:
+    """From a list in the items' order, or from a mapping or a pandas series by item."""
+    if is_by_item(labels):
+        if missing := [item for item in items if item not in labels]:
+            raise ValueError(f"{giver} has no class for the item {missing[0]!r}")
+        labels = [labels[item] for item in items]
+    return checked_labels(labels, len(items), giver)

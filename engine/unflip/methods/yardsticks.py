@@ -27,21 +27,21 @@ from unflip.relations.votes import (
 )
 
 
-class Genie(NamedTuple):
+class GenieSolver(NamedTuple):
     votes: Votes
     state: State
     weights: tuple[float, float, float]  # see `Noise.vote_weights`
 
 
 @inline
-def _vote(genie: Genie, label: int, own: int) -> float:
+def _vote(genie: GenieSolver, label: int, own: int) -> float:
     (link, pair, gap), state = genie.weights, genie.state
     vote = link * votes_for(genie.votes, label) + gap * votes_for(state.gaps, label)
     return vote - pair * (state.sizes[unsigned(label)] - (label == own))
 
 
-@implements(solve, Genie)
-def _place_by_votes(genie: Genie, truth: Array, out: Array) -> bool:
+@implements(solve, GenieSolver)
+def _place_by_votes(genie: GenieSolver, truth: Array, out: Array) -> bool:
     votes, state, (link, pair, _) = genie
     open_state(votes, state)
     number_in_order(truth, state.scratch[0], out)
@@ -75,7 +75,7 @@ def _place_by_votes(genie: Genie, truth: Array, out: Array) -> bool:
 def genie(relation: Relation, truth: Array, noise: Noise, seed: object, team: Team) -> Array:
     """Each item's most likely class, given every other item's true one. Ties split evenly."""
     search, labels = Search(relation, seed, team), np.empty(relation.n, np.int32)
-    solve_one(Genie(*search.work, noise.vote_weights), renumber(truth), labels)
+    solve_one(GenieSolver(*search.work, noise.vote_weights), renumber(truth), labels)
     return labels
 
 

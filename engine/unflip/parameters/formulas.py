@@ -8,12 +8,9 @@ import ast
 import decimal
 import functools
 import math
-import numbers
 import operator
 from collections.abc import Callable
 from typing import Any
-
-from simpleeval import InvalidExpression, SimpleEval
 
 _LONGEST = 200
 _DIGITS = decimal.Context(prec=40)
@@ -96,8 +93,22 @@ def uses(formula: Any, variable: str) -> bool:
     return isinstance(formula, str) and len(formula) <= _LONGEST and variable in _names(formula)
 
 
+def is_formula(text: str) -> bool:
+    """Whether this is arithmetic on numbers, n and t alone."""
+    if len(text) > _LONGEST or not _parse(text) or text.lower() in _FUNCTIONS:
+        return False
+    return _names(text) <= {"n", "t", *_FUNCTIONS}
+
+
+def varies(value: Any) -> bool:
+    """Whether this is a formula in n or t."""
+    return uses(value, "n") or uses(value, "t")
+
+
 def evaluate(formula: str, n: int, t: float | None = None, name: str = "p") -> float:
     """The value of a formula for the parameter `name`."""
+    from simpleeval import InvalidExpression, SimpleEval  # --help does without it
+
     advice = f"use numbers, n, t, + - * / ^ and {', '.join(_FUNCTIONS)}, as in 2*log(n)/n"
     if len(formula) > _LONGEST:
         raise ValueError(f"the formula for {name} is longer than {_LONGEST} characters")
@@ -117,15 +128,3 @@ def evaluate(formula: str, n: int, t: float | None = None, name: str = "p") -> f
 
 def describe_point(n: int, t: float | None) -> str:
     return f"n = {n}" if t is None else f"n = {n}, t = {t:g}"
-
-
-def probability(name: str, value: Any, n: int, t: float | None = None) -> float:
-    """A rate that is given as a number or a formula."""
-    if not isinstance(value, str | numbers.Real):
-        raise ValueError(f"{name} must be a number or a formula in n, not {value!r}")
-    rate: Any = evaluate(value, n, t, name) if isinstance(value, str) else value
-    if not 0 <= rate <= 1:
-        varies = uses(value, "n") or uses(value, "t")
-        source = f" ({value} at {describe_point(n, t)})" if varies else ""
-        raise ValueError(f"{name} must lie between 0 and 1, not {rate}{source}")
-    return float(rate) + 0.0  # not -0.0

@@ -1,5 +1,7 @@
 """Partitions as arrays of labels: listing their classes, and numbering them."""
 
+from typing import Any
+
 import numpy as np
 
 from unflip.arrays import Array
@@ -48,3 +50,17 @@ def renumber(labels: Array) -> Array:
     result = labels.astype(np.int32)
     number_in_order(result, np.empty(int(result.max()) + 1, np.int64), result)
     return result
+
+
+def checked_labels(answer: Any, n: int, giver: str) -> Array:
+    """One label for each item, as an array."""
+    labels = np.asarray(answer)
+    if labels.shape != (n,):
+        shape = f"shape {labels.shape}" if labels.ndim else f"a {type(answer).__name__}"
+        raise ValueError(f"{giver} must give one label for each of {n} items, not {shape}")
+    if labels.dtype.kind == "O":
+        labels = np.array(labels.tolist())
+    whole = labels.dtype.kind == "f" and np.isfinite(labels).all() and not (labels % 1).any()
+    if labels.dtype.kind not in "biuUS" and not whole:
+        raise ValueError(f"{giver}'s labels must be whole numbers or strings, with none missing")
+    return labels

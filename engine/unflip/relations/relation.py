@@ -11,6 +11,7 @@ from unflip.arrays import Array
 from unflip.checks import MAX_ITEMS
 from unflip.jit.compiling import kernel
 from unflip.jit.intrinsics import lowest_bit
+from unflip.jit.team import Team
 from unflip.memory import BYTES_PER_ITEM, require_memory
 from unflip.relations import costs
 from unflip.relations.dense.packed import (
@@ -127,6 +128,11 @@ class Relation(ABC):
     def layers(self) -> list["Relation"]:
         """The states of pairs that are stored. All other pairs are in one more state."""
         return [self] if self.gaps is None else [self, self.gaps]
+
+    def scoring_work(self, jobs: int | None) -> tuple[list[Rows], Team, float]:
+        """Rows, the threads to share them, and the expected time."""
+        team = Team.for_work(self.scoring_seconds, jobs)
+        return self.rows(team.threads), team, self.scoring_seconds
 
     def check_hubs(self) -> None:
         """Refuse a relation that a few items make far slower to score than its size suggests."""

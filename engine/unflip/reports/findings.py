@@ -5,9 +5,11 @@ import math
 from typing import Any
 
 from unflip.analysis.decay import fit_decay
-from unflip.analysis.measures import ERRORS, FAILURE_RATE, TITLES
+from unflip.analysis.measures import ERRORS, FAILURE_RATE, title_of
+from unflip.methods.cuts.method import Thesis
 from unflip.models.planted.sizes import min_class_size
-from unflip.reports.curves import Curve, group_curves, is_measured, rank_axes
+from unflip.reports.axes import rank_axes
+from unflip.reports.curves import Curve, group_curves, is_measured
 from unflip.results.format import gather_results
 from unflip.results.rows import Result, format_log10
 from unflip.theory.critical import right_in_limit
@@ -47,7 +49,7 @@ def _decay(curve: Curve) -> str:
             c, alpha = fit_decay([row.n for row in rows], [row.log10(error)[0] for row in rows])
             last = f"{format_log10(rows[-1].log10(error)[0])} at {curve.where(rows[-1])}"
             return (
-                f"From {curve.where(rows[0])} the {TITLES[error]} falls like exp(-c·n^α), to "
+                f"From {curve.where(rows[0])} the {title_of(error)} falls like exp(-c·n^α), to "
                 + last
                 + ": α = {:.2f} ({:.2f} to {:.2f}), c = {:.2g} ({:.2g} to {:.2g}).".format(
                     *alpha, *c
@@ -62,9 +64,8 @@ def _sawtooth(curve: Curve, seen: list[Result]) -> str:
     def spare_cut(row: Result) -> bool:
         return round(row.epsilon * row.n) < min_class_size(row.n, row.epsilon)
 
-    for dip, after in itertools.pairwise(
-        seen if curve.method == "thesis" and curve.x == "n" else []
-    ):
+    applies = curve.cell.known_method == Thesis() and curve.x == "n"
+    for dip, after in itertools.pairwise(seen if applies else []):
         rises = dip.log10_failure_rate_high < after.log10_failure_rate_low
         if rises and spare_cut(dip) and not spare_cut(after):
             return (
@@ -99,8 +100,8 @@ def _theory(curve: Curve) -> str:
 def _findings(curve: Curve) -> list[Any]:
     rows = curve.best_rows(FAILURE_RATE)
     seen = [row for row in rows if is_measured(row)]
-    outward = rows[:: -1 if curve.x in ("n", "p_in", "seen") else 1]  # from the easiest cell
-    unmeasured = itertools.takewhile(lambda row: not is_measured(row), outward)
+    ends = ([*itertools.takewhile(lambda x: not is_measured(x), rows[::way])] for way in (-1, 1))
+    unmeasured = max(ends, key=len)  # the easy end
     clean = sorted((row for row in unmeasured if row.failures == 0), key=curve.place)
     caveats = dict.fromkeys(
         f"Mind that {row.estimator} {row.caveat}." for row in rows if row.caveat
@@ -134,6 +135,9 @@ def summarize(rows: Any) -> list[str]:
     >>> unflip.summarize(unflip.sweep(50, trials=100))
     ['bernstein, p = 1/n, ε = 0.3: No trial failed at n = 50 (rate under 0.037).']
     """
-    rows = gather_results(rows)
-    curves = group_curves(rows, rank_axes(rows)[0])
+    rows, curves = gather_results(rows), []
+    while rows:  # methods that lack the first axis get another
+        axis = rank_axes(rows)[0]
+        curves += group_curves([row for row in rows if row.get(axis) is not None], axis)
+        rows = [row for row in rows if row.get(axis) is None]
     return [f"{curve.name}: {' '.join(filter(None, _findings(curve)))}".strip() for curve in curves]

@@ -10,7 +10,10 @@ from rich.table import Table
 from rich.text import Text
 
 from unflip.analysis.measures import ERRORS
-from unflip.reports.curves import is_measured, written
+from unflip.methods.base import method_column
+from unflip.methods.cuts.method import CutRule
+from unflip.reports.curves import is_measured
+from unflip.results.columns import column_order
 from unflip.results.rows import Result, format_log10
 
 if TYPE_CHECKING:
@@ -49,25 +52,22 @@ def _duration(seconds: float) -> str:
     return f"{seconds * scale:.3g} {unit}"
 
 
-def _cell_columns(rows: Sequence[Any], values: Mapping[str, Sequence[Any]]) -> Columns:
-    """The method, n, and whichever of these parameters tell more cells apart."""
+def _cell_columns(rows: Sequence[Any], values: Sequence[Mapping[str, Any]]) -> Columns:
+    """The method, n, and whichever parameters tell more of a method's cells apart."""
     columns = {"method": [row.method for row in rows], "n": [f"{row.n:,}" for row in rows]}
-    points: list[Any] = [row.n for row in rows]
-    for name, some in values.items():
-        finer = list(zip(points, some, strict=True))
-        if len(set(finer)) > len(set(points)):
-            columns[name] = [f"{x:.4g}" if isinstance(x, float) else str(x or "") for x in some]
-            points = finer
+    points: list[Any] = [(row.method, row.n) for row in rows]
+    for name in ["model", "t", *column_order(values), "seed"]:
+        some = [each.get(name, row.get(name)) for row, each in zip(rows, values, strict=True)]
+        if len(set(finer := list(zip(points, some, strict=True)))) > len(set(points)):
+            texts = (
+                f"{x:.4g}" if isinstance(x, float) else "" if x is None else str(x) for x in some
+            )
+            columns[name], points = list(texts), finer
     return columns
 
 
 def _result_columns(rows: Sequence[Result], score: str, layout: str) -> Columns:
-    given = {
-        name: [written(row, name) for row in rows]
-        for name in ("t", "p", "p_in", "p_out", "seen", "classes")
-    }
-    given |= {name: [getattr(row, name) for row in rows] for name in ("sizes", "epsilon")}
-    columns = _cell_columns(rows, given)
+    columns = _cell_columns(rows, [row.cell.written for row in rows])
     kinds = {row.failures is None for row in rows}
     columns["runs" if kinds == {True} else "trials"] = [
         f"{row.trials:,}"
@@ -77,7 +77,7 @@ def _result_columns(rows: Sequence[Result], score: str, layout: str) -> Columns:
     ]
     for figure in dict.fromkeys([*reversed(ERRORS), score]):
         columns[figure] = [_estimate(row, figure, layout) for row in rows]
-    if {row.method for row in rows} - {"bernstein", "thesis"}:
+    if not all(isinstance(row.cell.known_method, CutRule) for row in rows):
         columns["time"] = [_duration(row.seconds / row.trials) for row in rows]
     if any(row.conversion_seconds for row in rows):
         columns["conversion"] = [
@@ -131,9 +131,13 @@ def _verdict(row: "Comparison") -> str:
 
 def comparisons_table(rows: Sequence["Comparison"], file: TextIO) -> str:
     shown, first = rows[:_MOST_ROWS], rows[0]
-    names = ("t", "p", "p_in", "p_out", "seen", "sizes", "epsilon", "seed")
-    cells = _cell_columns(shown, {name: [getattr(row, name) for row in shown] for name in names})
-    if len({(row.method, row.method_version) for row in shown}) > len(set(cells["method"])):
+    cells = _cell_columns(shown, [row.cell.parameters for row in shown])
+    of_methods = {method_column(name) for row in shown for name in row.cell.method.values}
+    cells = {name: texts for name, texts in cells.items() if name not in of_methods}
+    cells["method"] = [str(row.cell.method) for row in shown]
+    if len({(str(row.cell.method), row.method_version) for row in shown}) > len(
+        set(cells["method"])
+    ):
         cells["version"] = [row.method_version for row in shown]
     cells |= {
         name: [f"{getattr(row, name):,}" for row in shown] for name in ("wins", "ties", "losses")
@@ -160,14 +164,15 @@ def comparisons_table(rows: Sequence["Comparison"], file: TextIO) -> str:
 def thresholds_table(rows: Sequence[Any], file: TextIO) -> str:
     first, shown = rows[0], rows[:_MOST_ROWS]
     columns = {"method": [row.method for row in shown]}
-    for name in ("n", "t", "p", "p_in", "p_out", "seen", "classes", "sizes", "epsilon"):
-        if len({str(getattr(row, name)) for row in shown}) > 1 or (name == "n" and first.n):
-            columns[name] = [str(getattr(row, name)) for row in shown]
+    for name in ["model", *column_order(row.written for row in shown)]:
+        texts = ["" if row.get(name) is None else str(row[name]) for row in shown]
+        if len(set(texts)) > 1 or (name == "n" and texts[0]):
+            columns[name] = texts
     parts = (
-        [f"{name} = {x}" if name != "method" else x for x in cells]
+        [x and f"{name} = {x}" if name != "method" else x for x in cells]
         for name, cells in columns.items()
     )
-    names = list(map(", ".join, zip(*parts, strict=True)))
+    names = [", ".join(filter(None, each)) for each in zip(*parts, strict=True)]
     number = "{:,}".format if first.solve == "n" else "{:.4g}".format
     ends = [(row.value, row.low, row.high) for row in shown]
     found = [

@@ -1,17 +1,15 @@
 """The results file as a sweep's checkpoint: checked, and replaced whole."""
 
 import itertools
-import math
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from unflip.estimators.totals import Totals
-from unflip.models.planted.rates import Noise
-from unflip.models.planted.setting import Setting
-from unflip.parameters.formulas import uses
 from unflip.results.cells import Cell
-from unflip.results.format import HEADER, format_row, parse_results, read_text
+from unflip.results.format import format_rows, parse_results, read_text
+from unflip.results.rows import Result
+from unflip.results.saved import saved_columns
 from unflip.saving import FileInUse, replacing
 
 
@@ -21,7 +19,7 @@ class Checkpoint:
     def __init__(self, path: Path, locked: bool = True) -> None:
         self.path, self._locked = path, locked
         self.totals: dict[Cell, Totals] = {}
-        self._lines: dict[Cell, str] = {}
+        self._rows: dict[Cell, dict[str, Any]] = {}
         self._changed = False
         self._stamp = self._stamp_now()
         if path.exists() and path.stat().st_size:
@@ -30,7 +28,6 @@ class Checkpoint:
             except ValueError as error:
                 advice = "It is left as it is: restore it, or choose another --out"
                 raise ValueError(f"{str(error).rstrip('.')}. {advice}".replace("?.", "?")) from None
-        self._settings = {cell.setting for cell in self.totals}
 
     def _stamp_now(self) -> tuple[int, int] | None:
         status = self.path.stat() if self.path.exists() else None
@@ -41,28 +38,19 @@ class Checkpoint:
         alone, rows = parse_results(read_text(path), path)
         if not alone:
             raise ValueError(f"{path} has a title or a column of its own, which saving would lose")
-        for line, cell, totals, intact in rows:
+        for line, result, intact, _ in rows:
             if not intact:
                 raise ValueError(
                     f"{path}, line {line} has changed since unflip wrote it, as when a "
                     "spreadsheet rounds long numbers, so it cannot be resumed exactly"
                 )
-            if cell in self.totals:
+            if (cell := result.cell) in self.totals:
                 raise ValueError(f"{path}, line {line} repeats an earlier cell")
-            self.totals[cell], self._lines[cell] = totals, format_row(cell, totals)
-
-    def adopt(self, setting: Setting) -> Setting:
-        """The saved setting, if format 1 took the last bits of this formula from the processor."""
-        if setting.noise.p and uses(setting.formulas.p, "n") and setting not in self._settings:
-            for steps in (1, -1, 2, -2, 3, -3, 4, -4):
-                p = setting.noise.p + steps * math.ulp(setting.noise.p) / (1 + (steps < 0))
-                if (near := replace(setting, noise=Noise.flipping(p))) in self._settings:
-                    return near
-        return setting
+            self.totals[cell], self._rows[cell] = result.totals, saved_columns(result)
 
     def _write(self, path: Path) -> None:
         with replacing(path) as file:
-            file.write((HEADER + "".join(self._lines.values())).encode())
+            file.write(format_rows([*filter(None, self._rows.values())]).encode())
 
     def _rescue(self, cause: str) -> ValueError:
         names = (f"{self.path.stem}.rescued-{number}.csv" for number in itertools.count(1))
@@ -75,9 +63,9 @@ class Checkpoint:
         """Write the file again, if any cell has new trials. One that is in use waits for later."""
         for cell, new in totals.items():
             if new.trials and new is not self.totals.get(cell):
-                self._lines[cell], self._changed = format_row(cell, new), True
+                self._rows[cell], self._changed = saved_columns(Result(cell, new)), True
                 self.totals[cell] = new
-            self._lines.setdefault(cell, "")  # holds its place
+            self._rows.setdefault(cell, {})  # holds its place
         if not self._changed:
             return
         if not self._locked and self._stamp_now() != self._stamp:

@@ -1,54 +1,29 @@
 """`compare`: methods against a baseline, trial by trial on the same instances."""
 
 import os
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from unflip.analysis.intervals import difference_interval, sign_test
-from unflip.analysis.measures import ERRORS, FIGURES, MEASURES
-from unflip.checks import one_of
-from unflip.models.planted.setting import Setting
+from unflip.analysis.measures import ERRORS, MEASURES
+from unflip.own.parameters import AnyValue, shown
+from unflip.parameters.choices import Varied, parse
+from unflip.results.cells import Cell
+from unflip.results.columns import Record, aligned
 from unflip.results.record_values import Trials, read_trials
-from unflip.results.records import Key
-from unflip.results.rows import setting_columns
 from unflip.saving import naming, user_path
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(Record):
     """One method against the baseline in one cell, on the trials that both have.
 
     A win is a trial in which the method did better. `difference` is the mean of the method's figure
     less the baseline's, with its 95% interval. `p_value` is that of the exact two-sided sign test.
     """
-
-    method: str
-    baseline: str
-    n: int
-    p: float | None
-    epsilon: float
-    sizes: str
-    seed: int
-    error: str
-    trials: int
-    wins: int
-    ties: int
-    losses: int
-    difference: float
-    difference_low: float
-    difference_high: float
-    p_value: float
-    method_mean: float
-    baseline_mean: float
-    p_in: float
-    p_out: float
-    seen: float
-    t: float | None
-    classes: int | None
-    method_version: str
-    baseline_version: str
 
 
 def _compare_pair(ours: Trials, theirs: Trials, error: str) -> dict[str, Any] | None:
@@ -64,13 +39,49 @@ def _compare_pair(ours: Trials, theirs: Trials, error: str) -> dict[str, Any] | 
         **{"trials": here.size, "wins": wins, "ties": here.size - wins - losses, "losses": losses},
         **{"difference": float(differences.mean()), "difference_low": low, "difference_high": high},
         **{"method_mean": float(values.mean()), "baseline_mean": float(baseline.mean())},
-        **{"p_value": sign_test(wins, losses), "error": error},
+        **{"p_value": sign_test(wins, losses)},
     }
+
+
+def _instances(cell: Cell) -> object:
+    return cell.model, cell.seed, cell.stream
+
+
+def _has_values(cell: Cell, written: Mapping[str, Any]) -> bool:
+    n, t, values = cell.model.values["n"], cell.model.values.get("t"), cell.method.values
+    for name, value in written.items():
+        wanted = (AnyValue().resolve(name, x, n, t) for x in AnyValue().all_values(name, value))
+        if values.get(name) not in map(shown, wanted):
+            return False
+    return True
+
+
+def _baselines(cells: list[Cell], baseline: Any, path: Path) -> dict[object, Cell]:
+    """The cell to beat on each sequence of instances."""
+    names = list(dict.fromkeys(cell.method.name for cell in cells))
+    varied = Varied(baseline or names[0], {}) if baseline in (None, *names) else parse(baseline)
+    name = varied.thing if varied.thing in names else str(varied.thing).lower()
+    rivals = defaultdict(list)
+    for cell in cells:
+        if cell.method.name == name and _has_values(cell, varied.written):
+            rivals[_instances(cell)].append(cell)
+    if not rivals:
+        methods = ", ".join(dict.fromkeys(str(cell.method) for cell in cells))
+        raise ValueError(f"{path} has no method {baseline!r}: choose from {methods}")
+    bases = {}
+    for instances, some in rivals.items():
+        last = {cell.unversioned(): cell for cell in some}
+        plain = [x for x in last.values() if x.method.changed.keys() <= varied.written.keys()]
+        if baseline is not None and len(last) > 1 and len(plain) != 1:
+            methods = ", ".join(str(cell.method) for cell in last.values())
+            raise ValueError(f"{path} has several baselines called {name}: choose from {methods}")
+        bases[instances] = plain[0] if baseline is not None and plain else next(iter(last.values()))
+    return bases
 
 
 def compare(
     records: str | os.PathLike[str],
-    baseline: str | None = None,
+    baseline: Any = None,
     *,
     error: str = "misclassification",
 ) -> list[Comparison]:
@@ -81,8 +92,8 @@ def compare(
     records
         The file that `sweep` wrote under that name.
     baseline
-        The method to beat. Default: the file's first. Of several versions of it the last counts,
-        and the others are compared with that.
+        The method to beat, as NAME or NAME(key=value, ...). Default: the file's first. Of several
+        versions of it the last counts, and the others are compared with that.
     error
         One of the three errors, `ari`, `nmi` or `overlap`.
 
@@ -97,27 +108,20 @@ def compare(
     >>> row.method, row.wins, row.losses
     ('genie', 20, 0)
     """
-    error, path = one_of("error", error, FIGURES), user_path(records)
-    with naming(path):
-        trials = read_trials(path, error)
-    names = list(dict.fromkeys(method for method, *_ in trials))
-    if not names:
+    with naming(path := user_path(records)):
+        trials = read_trials(path, error := str(error).strip().lower())
+    if not trials:
         raise ValueError(f"{path} has no trial with a value of {error}")
-    chosen = names[0] if baseline is None else str(baseline).strip()
-    if (chosen := chosen if chosen in names else chosen.lower()) not in names:
-        raise ValueError(f"{path} has no method {baseline!r}: choose from {', '.join(names)}")
-    bases: dict[tuple[Setting, int], Key] = {
-        (key[1], key[3]): key for key in trials if key[0] == chosen
-    }
-    comparisons = []
-    for key, ours in trials.items():
-        method, setting, version, stream = key
-        base = bases.get((setting, stream), key)
-        if base != key and (figures := _compare_pair(ours, trials[base], error)):
-            versions: dict[str, Any] = {"method_version": version, "baseline_version": base[2]}
-            comparisons.append(
-                Comparison(method, chosen, **setting_columns(setting) | figures | versions)
-            )
+    bases, comparisons = _baselines(list(trials), baseline, path), []
+    for cell, ours in trials.items():
+        base = bases.get(_instances(cell), cell)
+        if base != cell and (figures := _compare_pair(ours, trials[base], error)):
+            row = Comparison(method=cell.method.name, baseline=str(base.method), **cell.parameters)
+            row.update(model=cell.model.name, seed=cell.seed, error=error, **figures)
+            row.update(method_version=cell.method.version, baseline_version=base.method.version)
+            row.cell = cell  # type: ignore[attr-defined]
+            comparisons.append(row)
     if not comparisons:
+        chosen = next(iter(bases.values())).method
         raise ValueError(f"{path} has no other method that ran on the same instances as {chosen}")
-    return comparisons
+    return aligned(comparisons)

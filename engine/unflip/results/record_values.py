@@ -13,7 +13,9 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from unflip.arrays import Array
-from unflip.results.records import CELL_COLUMNS, Key, parse_key
+from unflip.checks import one_of
+from unflip.results.cells import Cell
+from unflip.results.record_cells import parse_record
 from unflip.results.texts import HEAD_LINES, Texts, find_header
 
 Trials = tuple[Array, Array]  # their numbers and their values
@@ -23,10 +25,11 @@ def _blocks(path: Path, error: str) -> Iterator[Any]:
     """The columns that matter, as text, a few thousand rows at a time."""
     with open(path, encoding="utf-8-sig") as file:
         head = list(itertools.islice(file, HEAD_LINES))
-    wanted = [*CELL_COLUMNS, "trial", error]
-    if not (found := find_header(head, set(wanted))):
+    if not (found := find_header(head, {"method", "stream", "trial"})):
         raise ValueError("it is not a records file: write one with unflip sweep --records FILE")
     index, separator, header = found
+    cell, figures = header[: header.index("trial")], header[header.index("trial") + 1 :]
+    wanted = [*filter(None, cell), "trial", one_of("error", error, [*filter(None, figures)])]
     with open(path, "rb") as raw:
         raw.seek(max(path.stat().st_size - (1 << 16), 0))
         unfinished = raw.read().rpartition(b"\n")[2].decode(errors="replace")
@@ -55,10 +58,10 @@ def _cell_codes(columns: list[Any]) -> tuple[Array, list[str]]:
     return cells.indices.to_numpy().repeat(lengths), cells.dictionary.to_pylist()
 
 
-def read_trials(path: Path, error: str) -> dict[Key, Trials]:
-    parts, keys = defaultdict(list), dict[str, Key]()
+def read_trials(path: Path, error: str) -> dict[Cell, Trials]:
+    parts, keys = defaultdict(list), dict[str, Cell]()
     for block in _blocks(path, error):
-        if not (filled := pc.not_equal(pc.utf8_trim_whitespace(block[error]), "")).true_count:
+        if not (filled := pc.not_equal(pc.utf8_trim_whitespace(block.columns[-1]), "")).true_count:
             continue
         *cell, trials, values = (block.filter(filled) if filled.false_count else block).columns
         trials = pc.utf8_trim_whitespace(trials).cast("int64").to_numpy()
@@ -66,12 +69,14 @@ def read_trials(path: Path, error: str) -> dict[Key, Trials]:
         values, (codes, texts) = values.cast("float64").to_numpy(), _cell_codes(cell)
         for code, text in enumerate(texts):
             if text not in keys:
-                keys[text] = parse_key(Texts(zip(CELL_COLUMNS, text.split("\n"), strict=True)))
+                keys[text] = parse_record(
+                    Texts(zip(block.schema.names, text.split("\n"), strict=False))
+                )
             parts[keys[text]].append((trials[codes == code], values[codes == code]))
     found = {}
     for key, some in parts.items():
         trials, values = map(np.concatenate, zip(*some, strict=True))
         if not np.diff(np.sort(trials)).all():
-            raise ValueError(f"it lists a trial of {key[0]} at {key[1]} twice")
+            raise ValueError(f"it lists a trial of {key} twice")
         found[key] = trials, values
     return found

@@ -8,11 +8,12 @@ from typing import Any
 
 from unflip.estimators.totals import Outcome, Totals
 from unflip.messages import say
-from unflip.models.planted.setting import Setting
+from unflip.models.base import Model
 from unflip.results.cells import Cell
 from unflip.results.checkpoint import Checkpoint
 from unflip.results.locks import holding
 from unflip.results.records import Records
+from unflip.results.upgrade import adopted
 from unflip.saving import same_file, writable_path
 
 
@@ -21,32 +22,33 @@ class Store:
         self, checkpoint: Checkpoint | None = None, records: Records | None = None
     ) -> None:
         self._checkpoint, self._records = checkpoint, records
-        self._saved = dict(checkpoint.totals) if checkpoint else {}
-        self._any_version = {cell.unversioned() for cell in self._saved}
+        self.saved = dict(checkpoint.totals) if checkpoint else {}
+        self._any_version = {cell.unversioned() for cell in self.saved}
+        self._models = {cell.model for cell in self.saved}
         self.totals: dict[Cell, Totals] = {}  # of the cells that were asked for
 
     @property
     def path(self) -> Path | None:
         return self._checkpoint.path if self._checkpoint else None
 
-    def adopt(self, setting: Setting) -> Setting:
-        return self._checkpoint.adopt(setting) if self._checkpoint else setting
+    def adopt(self, model: Model) -> Model:
+        return adopted(model, self._models) if self._models else model
 
     def open_cells(self, cells: Iterable[Cell]) -> None:
         """Take up these cells where they were left."""
-        new = {cell: self._saved.get(cell, Totals()) for cell in cells if cell not in self.totals}
+        new = {cell: self.saved.get(cell, Totals()) for cell in cells if cell not in self.totals}
         for cell, totals in new.items():
             if self._records and cell.estimator.counts_failures:
                 self._records.check(cell, totals)
         self.totals |= new
         if self._records:
-            self._records.tidy()
-        fresh = [cell for cell, totals in new.items() if not totals.trials and self._saved]
+            self._records.prepare()
+        fresh = [cell for cell, totals in new.items() if not totals.trials and self.saved]
         if outdated := [cell for cell in fresh if cell.unversioned() in self._any_version]:
             more = f" (and {len(outdated) - 1} more cells)" if len(outdated) > 1 else ""
             say(
                 f"Note: {outdated[0]}{more} starts afresh, as its saved trials are from another "
-                f"version of the method or the estimator. Their row is kept in {self.path}."
+                f"version of the code. Their row is kept in {self.path}."
             )
 
     def add(self, cell: Cell, outcome: Outcome) -> None:

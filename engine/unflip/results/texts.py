@@ -2,17 +2,15 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any
 
-from unflip.checks import MAX_ITEMS, whole_number
-from unflip.models.planted.rates import Noise
-from unflip.models.planted.setting import Formulas, Setting
-from unflip.models.planted.sizes import parse_shares
-from unflip.parameters.formulas import probability
+from unflip.parameters.lists import number
 from unflip.saving import as_text
 
+FORMAT_VERSION = 3
 HEAD_LINES = 50  # a title may stand above the header
 
 
@@ -22,10 +20,13 @@ def _format(value: Any) -> Any:
     return as_text(value) if isinstance(value, str) else value
 
 
-def csv_line(values: Iterable[Any]) -> str:
-    line = io.StringIO()
-    csv.writer(line, lineterminator="\n").writerow(map(_format, values))
-    return line.getvalue()
+def csv_lines(rows: Iterable[Iterable[Any]], guard: bool = True) -> str:
+    """Without `guard`, the values are texts that were written before."""
+    lines = io.StringIO()
+    csv.writer(lines, lineterminator="\n").writerows(
+        map(_format, row) if guard else row for row in rows
+    )
+    return lines.getvalue()
 
 
 def find_header(lines: Sequence[str], names: set[str]) -> tuple[int, str, list[str]] | None:
@@ -33,8 +34,9 @@ def find_header(lines: Sequence[str], names: set[str]) -> tuple[int, str, list[s
     for index, line in enumerate(lines[:HEAD_LINES]):
         for separator in ",;\t|":
             cells = next(csv.reader([line], delimiter=separator), [])
-            if names <= set(header := [name.strip().lower() for name in cells]):
-                return index, separator, header
+            for header in ([x.strip() for x in cells], [x.strip().lower() for x in cells]):
+                if names <= set(header):  # a parameter's name may have capitals
+                    return index, separator, header
     return None
 
 
@@ -56,19 +58,15 @@ class Texts(dict[str, str]):
     def text(self, name: str) -> str:
         return self[name].removeprefix("'")
 
-    def setting(self, formulas: Formulas) -> Setting:
-        n = whole_number("n", self.whole("n"), 1, MAX_ITEMS)
+    def check_format(self) -> None:
+        if self.number("format") != FORMAT_VERSION:
+            raise ValueError(
+                f"it has format {self['format']!r}, and this unflip reads up to {FORMAT_VERSION}"
+            )
 
-        def rate(name: str) -> float:
-            return probability(name, self.number(name), n)
 
-        if self["p"]:
-            noise = Noise.flipping(rate("p"), rate("seen"))
-        else:
-            noise = Noise(rate("p_in"), rate("p_out"), rate("seen"))
-        if not 0 < (epsilon := self.number("epsilon")) <= 1:
-            raise ValueError(f"its epsilon is {epsilon:g}")
-        t = self.number("t") if self["t"] else None
-        return Setting(
-            n, noise, epsilon, parse_shares(self["sizes"]), self.whole("seed"), formulas, t
-        )
+def read_value(text: str) -> Any:
+    """A parameter's value. An apostrophe marks text that would pass for something else."""
+    if re.fullmatch(r"-?(\d+([.,]\d+)?(e[-+]?\d+)?|inf)", text, re.IGNORECASE):
+        return number("", text.replace(",", "."))
+    return {"true": True, "false": False}.get(text.lower(), text.removeprefix("'"))

@@ -8,8 +8,8 @@ from unflip.analysis.intervals import binomial_interval
 from unflip.estimators.base import Estimator
 from unflip.estimators.table import ESTIMATORS
 from unflip.messages import say
-from unflip.methods.table import Method
-from unflip.models.planted.setting import Setting
+from unflip.methods.base import Method
+from unflip.models.base import Model
 from unflip.results.rows import Result
 from unflip.sweeps.plan import Task
 from unflip.sweeps.runner import Runner
@@ -22,13 +22,13 @@ _CHANCE = 1e-3  # of what plain trials saw, under which they contradict a rare e
 _DOUBLINGS = 2  # of the runs of a cell that is still unreliable
 
 
-def rare_estimator(method: Method, setting: Setting, **settings: Any) -> Estimator | None:
+def rare_estimator(method: Method, model: Model, **settings: Any) -> Estimator | None:
     """The one that is sound for the method, if it can run here. It takes only its own settings."""
-    if not (kind := ESTIMATORS.get(method.rare)):
+    if not (kind := ESTIMATORS.get(method.sound_estimator)):
         return None
     estimator = kind.given(**{each.name: settings.get(each.name) for each in fields(kind)})
     try:
-        estimator.check(method, setting)
+        estimator.check(method, model)
     except ValueError:
         return None
     return estimator
@@ -45,8 +45,8 @@ def cross_check(runner: Runner, plain: Result, rare: Result) -> bool:
     low, high = binomial_interval(failures, trials, _CHANCE)
     if not (allowed := bool(rare.failure_rate_high >= low and rare.failure_rate_low <= high)):
         reason = f"{failures:,} failures in {trials:,} plain trials contradict it"
-        runner.store.doubt(rare._cell, reason)
-        say(f"Note: {rare.estimator} is marked unreliable for {rare._cell}, as {reason}.")
+        runner.store.doubt(rare.cell, reason)
+        say(f"Note: {rare.estimator} is marked unreliable for {rare.cell}, as {reason}.")
     return allowed
 
 
@@ -55,12 +55,12 @@ def run_auto(
 ) -> list[Result | None]:
     """A row for each task of plain trials. `quick` leaves out cells that would take minutes."""
     able: dict[int, Task] = {}
-    for index, (method, setting, *_) in enumerate(tasks):
-        rare = rare_estimator(method, setting, **settings)
-        if rare and not (quick and setting.n > rare.quick_n):
+    for index, (method, model, *_) in enumerate(tasks):
+        rare = rare_estimator(method, model, **settings)
+        if rare and not (quick and model.n > rare.quick_n):
             runs = Limits(None, None, limits.precision, limits.seconds)
-            stopping = runs.stopping(rare, rare.usual_trials(setting, (method,)))
-            able[index] = Task(method, setting, rare, stopping)
+            stopping = runs.stopping(rare, rare.usual_trials(model, (method,)))
+            able[index] = Task(method, model, rare, stopping)
     rows = runner.run(tasks, 0.5 if able else 1.0)
     left = {i: task for i, task in able.items() if (row := rows[i]) and not _saw_enough(row)}
     for _ in range(1 + _DOUBLINGS):

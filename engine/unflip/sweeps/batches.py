@@ -1,16 +1,17 @@
 """One batch of trials, as a worker runs it."""
 
+import functools
+import importlib
 import sys
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import unflip
 from unflip.estimators.base import Estimator, Work
 from unflip.estimators.totals import Outcome
 from unflip.jit.team import Stopped, Team
-from unflip.methods.own import OwnMethod
 
 _warmed: set[object] = set()
 
@@ -34,10 +35,9 @@ class Report(NamedTuple):
 
 def warm_up(batch: Batch) -> None:
     """Compile or load what a batch needs, so that no cell is charged for it."""
-    work = batch.work
-    key = (batch.estimator.name, work.storage, work.tiny, *(method.name for method in work.methods))
-    if key not in _warmed:
-        batch.estimator.warm_up(work)
+    tiny = batch.work.tiny
+    if (key := (batch.estimator.name, tiny)) not in _warmed:
+        batch.estimator.warm_up(tiny)
         _warmed.add(key)
 
 
@@ -45,24 +45,34 @@ def check_worker(batch: Batch) -> None:
     """Refuse a batch that this worker would get wrong, or would crash on."""
     if batch.release != unflip.__version__:
         raise ValueError(f"a worker has unflip {unflip.__version__}, not {batch.release}")
-    for method in batch.work.methods if batch.python != sys.version_info[:2] else ():
-        if isinstance(method.find, OwnMethod) and method.find.travels_as_bytecode:
+    for code in batch.work.codes if batch.python != sys.version_info[:2] else ():
+        if code.travels_as_bytecode:
             ours, theirs = ("{}.{}".format(*each) for each in (sys.version_info, batch.python))
             raise ValueError(
-                f"a worker has Python {ours}, not {theirs}, so it cannot run {method.name}: use "
+                f"a worker has Python {ours}, not {theirs}, so it cannot run {code.name}: use "
                 "the same Python, or put that function in a module which the workers can import"
             )
+
+
+@functools.cache
+def _releases(libraries: tuple[str, ...]) -> tuple[str, ...]:
+    names = dict.fromkeys(("unflip", *libraries))
+    return tuple(f"{name} {importlib.import_module(name).__version__}" for name in names)
 
 
 def run_batch(batch: Batch, stop: threading.Event | None = None) -> Report:
     check_worker(batch)
     warm_up(batch)
     start = time.perf_counter()
-    own = batch.alone and not batch.work.methods[0].built_in
+    own = batch.alone and bool(batch.work.codes)
     team = Team(batch.threads, stop or threading.Event(), own)
     try:
         outcomes = batch.estimator.run(batch.work, team)
     except Stopped:
         outcomes = []
+    outcomes = [
+        replace(outcome, made_by=_releases(batch.work.model.libraries + method.libraries))
+        for outcome, method in zip(outcomes, batch.work.methods, strict=False)
+    ]
     print(end="", flush=True)  # what a method printed: a worker may be ended without notice
     return Report(outcomes, time.perf_counter() - start)

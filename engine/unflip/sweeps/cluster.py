@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from typing import Any
 
+import cloudpickle
 from joblib.parallel import get_active_backend
 
 from unflip.messages import describe_error, say
@@ -72,9 +73,9 @@ class _Call:
 
 def check_workers(client: Any, batches: Sequence[Batch]) -> None:
     """Name any worker that could not run these batches."""
-    for batch in {batch.work.methods: batch for batch in batches}.values():
+    for batch in {tuple(batch.work.codes): batch for batch in batches}.values():
         answers = client.run(
-            pickle.loads, pickle.dumps(_Call(check_worker, batch)), on_error="return"
+            pickle.loads, cloudpickle.dumps(_Call(check_worker, batch)), on_error="return"
         )
         for address, error in answers.items():
             if error is not None and not isinstance(error, OSError):  # which is a worker that left
@@ -110,7 +111,7 @@ class Cluster(Pool):
             self._send(self._alone)
 
     def submit(self, number: int, batch: Batch) -> None:
-        self._packed[number] = pickle.dumps(_Call(run_batch, batch))
+        self._packed[number] = cloudpickle.dumps(_Call(run_batch, batch))
         self._send_waiting()
 
     def _look_for_workers(self) -> None:

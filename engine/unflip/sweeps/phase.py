@@ -19,7 +19,7 @@ class Driver:
 
     def __init__(self, phase: Phase, jobs: int, seconds: float | None, limit: float | None) -> None:
         self._schedule, self._threads = Schedule(*phase, seconds), max(jobs // phase.lanes, 1)
-        self._is_own = phase.tracks[0].track.own is not None
+        self._is_own = bool(phase.tracks[0].track.work.codes)
         self._end = math.inf if seconds is None else monotonic() + seconds
         self._limit, self._abandoned = limit or math.inf, False
         self._out: dict[int, tuple[Ticket, float]] = {}  # with the time when each was sent
@@ -49,10 +49,10 @@ class Driver:
         if isinstance(answer, Report):
             self._schedule.record(ticket, answer)
         elif isinstance(answer, WorkerDied):
-            cause = "its worker died, as when a method ends its process or memory runs out,"
+            cause = "its worker died, as when your code ends its process or memory runs out,"
             self._schedule.narrow_down(ticket, f"{cause} before trial {ticket.work.first} ended")
         else:
-            raise WorkersLost(f"a batch failed at {ticket.work.setting}: {describe_error(answer)}")
+            raise WorkersLost(f"a batch failed at {ticket.work.model}: {describe_error(answer)}")
 
     def drive(self, pool: Pool, wait: Callable[[Pool], Reply | None], seconds: float) -> bool:
         """Whether the phase is over. If not, the pool was given work for `seconds` and is idle."""

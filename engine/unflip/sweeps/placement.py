@@ -5,11 +5,13 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import cloudpickle
 from joblib.parallel import get_active_backend
 
+from unflip.estimators.base import Work
 from unflip.jit.team import WORTH_SHARING_SECONDS
 from unflip.memory import bytes_for
-from unflip.methods.own import OwnMethod
+from unflip.own.code import UserCode
 from unflip.sweeps.cluster import Cluster
 from unflip.sweeps.schedule import OpenTrack
 from unflip.sweeps.workers import InTurn, Pool, Processes, Threads
@@ -35,15 +37,16 @@ def count_lanes(track: OpenTrack, jobs: int, memory: float) -> int:
 
 
 def split_phases(tracks: Sequence[OpenTrack], jobs: int, remote: bool) -> list[Phase]:
-    """Built-in methods come first, and then each of the user's own."""
-    phases: dict[tuple[str, bool, int], list[OpenTrack]] = {}
+    """Built-in code comes first, and then each of the user's own."""
+    phases: dict[tuple[tuple[UserCode, ...], bool, int], list[OpenTrack]] = {}
     memory = bytes_for(jobs * max((each.track.cost.bytes for each in tracks), default=0))
     for each in tracks:
         if each.trials_left:
-            lanes, own = jobs if remote else count_lanes(each, jobs, memory), each.track.own
-            phases.setdefault(
-                (own.name if own else "", each.track.cost.in_python, lanes), []
-            ).append(each)
+            lanes, codes = (
+                jobs if remote else count_lanes(each, jobs, memory),
+                each.track.work.codes,
+            )
+            phases.setdefault((tuple(codes), each.track.cost.in_python, lanes), []).append(each)
     return [Phase(phases[key], key[2]) for key in sorted(phases, key=lambda key: bool(key[0]))]
 
 
@@ -55,15 +58,17 @@ def _configured_backend() -> str:
 
 class Placement(NamedTuple):
     client: Any  # of a Dask cluster, or None
-    in_process: bool  # whether the user wants their own methods run in this process
+    in_process: bool  # whether the user wants their own code run in this process
     timed: bool
 
-    def _own_pool(self, lanes: int, method: OwnMethod, version: str, backend: str) -> Pool:
-        """Only in a process of its own can a method crash and be reported."""
+    def _own_pool(self, lanes: int, work: Work, backend: str) -> Pool:
+        """Only in a process of its own can users' code crash and be reported."""
         if not self.in_process and backend not in ("ThreadingBackend", "SequentialBackend"):
             with contextlib.suppress(Exception):  # what cannot be pickled runs here
-                method.pack(whole=True)
-                return Processes(lanes, version)
+                for code in work.codes:
+                    code.pack(whole=True)
+                cloudpickle.dumps(work)
+                return Processes(lanes, " ".join(code.version for code in work.codes))
         threaded = backend == "ThreadingBackend" and lanes > 1
         return Threads(lanes if threaded else 1, 1) if threaded or self.timed else InTurn()
 
@@ -74,8 +79,8 @@ class Placement(NamedTuple):
             return Cluster(self.client, lanes), math.inf
         if backend not in ("", "LokyBackend", "ThreadingBackend", "SequentialBackend"):
             return InTurn(lanes), math.inf
-        if first.own and isinstance(first.own.find, OwnMethod):
-            return self._own_pool(lanes, first.own.find, first.own.version, backend), math.inf
+        if first.work.codes:
+            return self._own_pool(lanes, first.work, backend), math.inf
         if backend == "SequentialBackend":
             return InTurn(), math.inf
         if not backend and seconds < _WORTH_THREADS_SECONDS:

@@ -1,43 +1,56 @@
 """From a user's request to checked tracks of work. Nothing here runs a trial."""
 
 import itertools
-import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from unflip.checks import MAX_CELLS, listed
+from unflip.checks import MAX_CELLS, listed, one_of
 from unflip.estimators.base import Cost, Estimator, Work
-from unflip.methods.table import Method, find_method, own_method
-from unflip.models.planted.costs import choose_storage
-from unflip.models.planted.setting import Setting, make_setting
-from unflip.models.planted.sizes import sizes_listed
+from unflip.methods.base import Method
+from unflip.methods.cuts.method import CutRule
+from unflip.methods.table import find_methods
+from unflip.models.base import Model
+from unflip.parameters.choices import Choice
+from unflip.parameters.formulas import uses
+from unflip.relations.costs import STORAGES
 from unflip.results.cells import Cell
+from unflip.results.columns import check_columns
 from unflip.sweeps.stopping import Stopping
 
-_AXES = (
-    "sizes",
-    "epsilon",
-    "classes",
-    "t",
-    "seen",
-    "p_out",
-    "p_in",
-    "p",
-    "n",
-)  # the last is fastest
+
+class Point(NamedTuple):
+    """What was written for one cell."""
+
+    model: Choice[Model]
+    method: Choice[Method]
+    seed: Any
+    t_is_used: bool  # by any method of the request
+
+    def make_model(self) -> Model:
+        return self.model.kind.at(self.model.written, self.seed, self.t_is_used)
+
+    def make_method(self, model: Model) -> Method:
+        return self.method.kind.given(self.method.written, model.n, model.t)
 
 
 class Task(NamedTuple):
     """One cell to run."""
 
     method: Method
-    setting: Setting
+    model: Model
     estimator: Estimator
     stopping: Stopping
+    generation: int = 0  # how often users' code was found to have changed within one version
 
     @property
     def cell(self) -> Cell:
-        return Cell.of(self.method, self.setting, self.estimator)
+        cell = Cell.of(self.method, self.model, self.estimator)
+        if not self.generation:
+            return cell
+        owner = "method" if self.method.own else "model"
+        spec = getattr(cell, owner)
+        return replace(cell, **{owner: replace(spec, version=f"{spec.version}.{self.generation}")})
 
 
 class Track(NamedTuple):
@@ -47,61 +60,36 @@ class Track(NamedTuple):
     work: Work  # its first trial, for all the methods
     stopping: Stopping
     cost: Cost
-
-    @property
-    def own(self) -> Method | None:
-        """A user's method has a track to itself, so that its crash or hang costs no other cell."""
-        return None if self.work.methods[0].built_in else self.work.methods[0]
+    cells: tuple[Cell, ...]  # one for each method
 
 
-def find_methods(value: Any) -> tuple[Method, ...]:
-    """Names, callables, and mappings from a name to a callable."""
-    methods: dict[str, tuple[Any, Method]] = {}
-    for entry in listed("method", value):
-        for name, source in entry.items() if isinstance(entry, Mapping) else [(None, entry)]:
-            method = find_method(source) if name is None else own_method(name, source)
-            earlier = methods.setdefault(method.name, (source, method))[0]
-            if callable(source) and callable(earlier) and source != earlier:
-                raise ValueError(
-                    f"two methods are both called {method.name}: name them, as in "
-                    "method={'mine': function}"
-                )
-    if not methods:
-        raise ValueError("method is an empty list")
-    return tuple(method for _, method in methods.values())
-
-
-def points(methods: int, **model: Any) -> list[dict[str, Any]]:
-    """The keywords of every setting that the model's lists cross to."""
-    model["sizes"] = sizes_listed(model.get("sizes"))
-    axes = {name: listed(name, model.pop(name, None)) for name in _AXES}
-    if (cells := methods * math.prod(map(len, axes.values()))) > MAX_CELLS:
-        raise ValueError(f"{cells:,} cells is over the limit of {MAX_CELLS:,}")
-    return [
-        dict(zip(axes, each, strict=True)) | model for each in itertools.product(*axes.values())
-    ]
-
-
-def grid(methods: int, **model: Any) -> list[Setting]:
-    """Those settings. One that two formulas give is listed for each."""
-    settings = (make_setting(**point) for point in points(methods, **model))
-    return list({(each, each.formulas, each.t): each for each in settings}.values())
+def cross(models: Sequence[Choice[Model]], method: Any, seed: Any) -> list[list[Point]]:
+    """For each combination of a model's lists, a point for each of the methods'."""
+    choices = find_methods(models[0].kind.usual_method if method is None else method)
+    methods = listed("method", (each for choice in choices for each in choice.crossed()))
+    settings = [each for x in models for each in x.crossed(MAX_CELLS / len(methods) / len(models))]
+    for pair in itertools.product(models, choices):
+        check_columns(*pair)
+    t_is_used = any(uses(value, "t") for each in methods for value in each.written.values())
+    return [[Point(setting, each, seed, t_is_used) for each in methods] for setting in settings]
 
 
 def plan_tracks(tasks: Iterable[Task], storage: Any) -> list[Track]:
     """Check that every task can run, and size up the work."""
-    groups: dict[tuple[Setting, Estimator, Stopping, str], list[Method]] = {}
+    storage = one_of("storage", storage, STORAGES)
+    groups: dict[tuple[Model, Estimator, Stopping, Method | None], dict[Cell, Method]] = {}
     distinct: dict[Cell, Task] = {}  # where tasks share a cell, the first holds
     for task in tasks:
         distinct.setdefault(task.cell, task)
-    for method, setting, estimator, stopping in distinct.values():
-        estimator.check(method, setting)
-        method.check(setting)
-        apart = "" if method.built_in and estimator.counts_failures else method.name
-        groups.setdefault((setting, estimator, stopping, apart), []).append(method)
+    for cell, (method, model, estimator, stopping, _) in distinct.items():
+        estimator.check(method, model)
+        method.check_model(model)
+        # A user's method has a track to itself, so that its crash or hang costs no other cell.
+        apart = method if method.own or not estimator.counts_failures else None
+        groups.setdefault((model, estimator, stopping, apart), {})[cell] = method
     tracks = []
-    for (setting, estimator, stopping, _), methods in groups.items():
-        scored = any(method.cuts for method in methods)
-        work = Work(setting, tuple(methods), choose_storage(setting, storage, scored))
-        tracks.append(Track(estimator, work, stopping, estimator.cost(work)))
+    for (model, estimator, stopping, _), methods in groups.items():
+        scored = any(isinstance(method, CutRule) for method in methods.values())
+        work = Work(model, tuple(methods.values()), model.choose_storage(storage, scored))
+        tracks.append(Track(estimator, work, stopping, estimator.cost(work), tuple(methods)))
     return tracks

@@ -7,8 +7,10 @@ from typing import Any
 
 from unflip.jit.team import count_jobs
 from unflip.messages import say
-from unflip.methods.own import keeping_global_generators
-from unflip.results.rows import Result, make_result
+from unflip.models.planted.setting import Setting
+from unflip.own.code import keeping_global_generators
+from unflip.results.cells import Cell
+from unflip.results.rows import Result
 from unflip.results.store import Store, open_store
 from unflip.sweeps.batches import Batch, warm_up
 from unflip.sweeps.cluster import await_workers, check_workers, connect
@@ -16,6 +18,7 @@ from unflip.sweeps.phase import Driver
 from unflip.sweeps.placement import Phase, Placement, split_phases
 from unflip.sweeps.plan import Task, plan_tracks
 from unflip.sweeps.progress import Draw, progress_bar
+from unflip.sweeps.replay import find_generations, needs_replay
 from unflip.sweeps.schedule import OpenCell, OpenTrack
 from unflip.sweeps.signals import Signals
 from unflip.sweeps.workers import Pool, Reply, WorkersLost
@@ -25,7 +28,7 @@ _TICK_SECONDS = 0.1
 
 
 class MethodError(ValueError):
-    """A method raised, answered wrongly, or lost its worker. `rows` holds what was finished."""
+    """A method or a model raised, answered badly or died. `rows` holds what was finished."""
 
     def __init__(self, message: str, rows: Sequence[Any] = ()) -> None:
         super().__init__(message)
@@ -60,6 +63,7 @@ class Runner:
         self._tracks: list[OpenTrack] = []
         self._failed: list[OpenCell] = []
         self._lost, self._noted = "", set[str]()
+        self._generations: dict[Cell, int] = {}
 
     @property
     def halted(self) -> bool:
@@ -89,12 +93,12 @@ class Runner:
             with contextlib.closing(pool):
                 over = driver.drive(pool, self._wait, work)
 
-    def _prepare(self) -> tuple[int, list[Phase]]:
+    def _prepare(self, tracks: list[OpenTrack]) -> tuple[int, list[Phase]]:
         """The number of jobs, and the phases. Time spent compiling does not count."""
         client, wanted = self._placement.client, self._jobs
         threads = await_workers(client, self._seconds) if client else 0
         jobs = threads if client and wanted in (None, -1) else count_jobs(wanted)
-        phases, start = split_phases(self._tracks, jobs, bool(client)), monotonic()
+        phases, start = split_phases(tracks, jobs, bool(client)), monotonic()
         batches = [Batch(*each.track[:2]) for phase in phases for each in phase.tracks]
         if client:
             check_workers(client, batches)
@@ -105,10 +109,14 @@ class Runner:
             self._end = (self._end or start + self._seconds) + self._started - start
         return jobs, phases
 
-    def _run_tracks(self, share: float) -> None:
+    def _run_tracks(self, tracks: list[OpenTrack], share: float | None = None) -> None:
+        """They get this share of the time that is left, or else all that they need."""
+        self._tracks = tracks
+        if self.halted or not any(each.trials_left for each in tracks):
+            return
         with self._signals.interruptible():
-            jobs, phases = self._prepare()
-        end = self._end and self._started + share * (self._end - self._started)
+            jobs, phases = self._prepare(tracks)
+        end = share and self._end and self._started + share * (self._end - self._started)
         left = sum(len(phase.tracks) for phase in phases)
         for phase in phases:
             seconds = None if end is None else max(end - monotonic(), 0) * len(phase.tracks) / left
@@ -116,7 +124,7 @@ class Runner:
             left -= len(phase.tracks)
 
     def _note_denser_across(self, tasks: Sequence[Task]) -> None:
-        across = (each for each in tasks if each.setting.noise.p_in < each.setting.noise.p_out)
+        across = (x for x in tasks if isinstance(x.model, Setting) and x.model.p_in < x.model.p_out)
         names = {each.method.name for each in across if each.method.denser_inside} - self._noted
         if names:
             self._noted |= names
@@ -126,32 +134,44 @@ class Runner:
                 "cannot be found."
             )
 
-    def run(self, tasks: Sequence[Task], share: float = 1.0) -> list[Result | None]:
-        """Each task's row, or None if it has no trial. They get this share of the time left."""
-        tasks = [task._replace(setting=self.store.adopt(task.setting)) for task in tasks]
-        tracks = plan_tracks(tasks, self._storage)
-        self.store.open_cells(task.cell for task in tasks)
-        self._note_denser_across(tasks)
-        self._tracks = [OpenTrack(track, self.store) for track in tracks]
+    @contextlib.contextmanager
+    def _until_halted(self) -> Iterator[None]:
         try:
-            if not self.halted and any(each.trials_left for each in self._tracks):
-                self._run_tracks(share)
+            yield
         except KeyboardInterrupt:
             self._signals.received = self._signals.received or 2
         except WorkersLost as error:
             self._lost = str(error)
-        self._failed += [
-            each for track in self._tracks for each in track.cells.values() if each.error
-        ]
-        totals = ((task.cell, self.store.totals[task.cell]) for task in tasks)
-        return [make_result(cell, each) if each.trials else None for cell, each in totals]
+
+    def _as_saved(self, task: Task) -> Task:
+        task = task._replace(model=self.store.adopt(task.model))
+        generation = self._generations.get(task.cell, 0) if self._generations else 0
+        return task._replace(generation=generation)
+
+    def run(self, tasks: Sequence[Task], share: float = 1.0) -> list[Result | None]:
+        """Each task's row, or None if it has no trial. They get this share of the time left."""
+        own = (self._as_saved(task) for task in tasks if self.store.saved and needs_replay(task))
+        if unchecked := [x for x in own if not x.generation and x.cell not in self._generations]:
+            if not self.halted:
+                with self._until_halted():
+                    found = find_generations(unchecked, self.store, self._storage, self._run_tracks)
+                    self._generations |= found
+            if self.halted:
+                return [None] * len(tasks)
+        tasks = [self._as_saved(task) for task in tasks]
+        tracks, cells = plan_tracks(tasks, self._storage), [task.cell for task in tasks]
+        self.store.open_cells(cells)
+        self._note_denser_across(tasks)
+        opened = [OpenTrack(track, self.store) for track in tracks]
+        with self._until_halted():
+            self._run_tracks(opened, share)
+        self._failed += [each for track in opened for each in track.cells.values() if each.error]
+        totals = ((cell, self.store.totals[cell]) for cell in cells)
+        return [Result(cell, each) if each.trials else None for cell, each in totals]
 
     def went_wrong(self, task: Task) -> bool:
-        """Whether the method did, in this task's cell."""
-        if not self._failed:
-            return False
-        cell = task._replace(setting=self.store.adopt(task.setting)).cell
-        return any(each.cell == cell for each in self._failed)
+        """Whether the method or the model did, in this task's cell."""
+        return any(each.cell == self._as_saved(task).cell for each in self._failed)
 
     def raise_any_fault(self, rows: Sequence[Any]) -> None:
         """Once all is saved: say why the work is not whole, if it is not."""
@@ -170,9 +190,10 @@ class Runner:
             first = self._failed[0]
             more = f" (and in {len(self._failed) - 1} more cells)" if len(self._failed) > 1 else ""
             unit = first.cell.estimator.unit
+            culprit = "the model" if first.model_erred else first.cell.method
             raise MethodError(
-                f"{first.cell.method} went wrong in {unit} {first.totals.trials} at "
-                f"{first.cell.setting}: {first.error}{more}. All other results are kept.",
+                f"{culprit} went wrong in {unit} {first.totals.trials} at "
+                f"{first.cell.place}: {first.error}{more}. All other results are kept.",
                 rows,
             )
 

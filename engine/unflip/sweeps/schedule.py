@@ -31,7 +31,7 @@ class OpenCell:
         self.cell, self.stopping, self._store = cell, stopping, store
         self.totals: Totals = store.totals[cell]
         self.planned, self.done = self.totals.trials, stopping.is_met(cell.estimator, self.totals)
-        self.error = ""
+        self.error, self.model_erred = "", False
         self.waiting: dict[int, Outcome] = {}
 
     def record(self, outcome: Outcome) -> None:
@@ -42,6 +42,7 @@ class OpenCell:
             )
             self._store.add(self.cell, outcome)
             self.totals, self.error = self._store.totals[self.cell], outcome.error
+            self.model_erred = outcome.model_erred
             self.done = bool(self.error) or self.stopping.is_met(estimator, self.totals)
         if self.done:
             self.waiting.clear()
@@ -52,10 +53,10 @@ class OpenTrack:
 
     def __init__(self, track: Track, store: Store) -> None:
         self.track = track
-        estimator, work, stopping, cost = track
+        _, work, stopping, cost, cells = track
         self.cells = {
-            method.name: OpenCell(Cell.of(method, work.setting, estimator), stopping, store)
-            for method in work.methods
+            method: OpenCell(cell, stopping, store)
+            for method, cell in zip(work.methods, cells, strict=True)
         }
         self.timed_trials, self.timed_seconds = 0, 0.0  # what has come back
         self.spent = sum(each.totals.seconds for each in self.cells.values())  # and what is out
@@ -77,7 +78,7 @@ class OpenTrack:
 
     def take(self, seconds: float) -> Work:
         """Plan about this long a batch, for the methods that are furthest behind."""
-        estimator, work, stopping, cost = self.track
+        estimator, work, stopping, cost, _ = self.track
         places = sorted({each.planned for each in self.cells.values() if not each.done})
         first, end = places[0], min([*places[1:], stopping.trials])
         if stopping.adaptive or cost.in_python:
@@ -86,7 +87,7 @@ class OpenTrack:
         most = _MOST_TRIALS if estimator.counts_failures else 1
         count, methods = min(int(min(seconds / self.trial_seconds + 1, most)), end - first), []
         for method in work.methods:
-            if not (each := self.cells[method.name]).done and each.planned == first:
+            if not (each := self.cells[method]).done and each.planned == first:
                 each.planned += count
                 methods.append(method)
         self.spent += count * self.trial_seconds
@@ -101,7 +102,7 @@ class Ticket(NamedTuple):
 
     @property
     def cells(self) -> list[OpenCell]:
-        return [self.track.cells[method.name] for method in self.work.methods]
+        return [self.track.cells[method] for method in self.work.methods]
 
     @property
     def wanted(self) -> bool:

@@ -1,25 +1,56 @@
 """`sweep`: every method on every setting of a grid."""
 
 import os
-from typing import Any, Unpack
+from collections.abc import Iterable
+from typing import Any
 
 from unflip.checks import one_of
+from unflip.estimators.base import Estimator
 from unflip.estimators.plain.estimator import Plain
 from unflip.estimators.table import ESTIMATORS, make_estimator
-from unflip.models.planted.setting import Model
+from unflip.models.planted.setting import Setting
+from unflip.models.table import find_models
+from unflip.results.columns import aligned
 from unflip.results.rows import Result
 from unflip.sweeps.auto import AUTO, run_auto
-from unflip.sweeps.plan import Task, find_methods, grid, plan_tracks
+from unflip.sweeps.plan import Point, Task, cross, plan_tracks
 from unflip.sweeps.runner import open_runner
 from unflip.sweeps.stopping import Limits
+
+
+def _tasks(grid: Iterable[list[Point]], estimator: Estimator, limits: Limits) -> list[Task]:
+    """A cell that two formulas give is listed for each."""
+    tasks = {}
+    for points in grid:
+        model = points[0].make_model()
+        methods = tuple(point.make_method(model) for point in points)
+        stopping = limits.stopping(estimator, estimator.usual_trials(model, methods))
+        for method in methods:
+            key = model, model.formulas, model.t, method, method.formulas
+            tasks[key] = Task(method, model, estimator, stopping)
+    return list(tasks.values())
+
+
+def _check_usual_sizes(tasks: list[Task], storage: str) -> None:
+    """Where only some default sizes are refused, say that they are the cause."""
+    errors = []
+    for n in (sizes := dict.fromkeys(task.model.n for task in tasks)):
+        try:
+            plan_tracks([task for task in tasks if task.model.n == n], storage)
+        except ValueError as error:
+            errors.append(error)
+    if 0 < len(errors) < len(sizes):
+        raise ValueError(f"{errors[0]}. That n is a default: give your own, with --n")
 
 
 def sweep(
     n: Any = None,
     p: Any = None,
     epsilon: Any = None,
-    method: Any = "bernstein",
+    method: Any = None,
     *,
+    model: Any = Setting.name,
+    seed: int = 0,
     trials: int | None = None,
     failures: int | None = None,
     precision: float | None = None,
@@ -34,16 +65,17 @@ def sweep(
     scheduler: str | None = None,
     progress: bool = True,
     isolate: bool | None = None,
-    **model: Unpack[Model],
+    **parameters: Any,
 ) -> list[Result]:
     """Run trials for every combination of the model's parameters and the methods.
 
     Parameters
     ----------
-    n, p, epsilon, **model
-        As in `sample`. All but `sizes` and `seed` may be lists.
+    n, p, epsilon, model, seed, **parameters
+        As in `sample`. All but `seed` may be lists, and `sizes` a list of lists.
     method
-        One or a list of: a name, a callable from a relation to labels, or {name: callable}.
+        One or a list of: NAME(key=value, ...), a callable from a relation to labels, what `vary`
+        gives, or {name: callable}. Default: 'bernstein', or outside the planted model 'likelihood'.
     trials, failures, precision
         A cell stops at this many trials, at this many failed ones, or when the interval of its
         failure rate is within this share of it.
@@ -75,24 +107,20 @@ def sweep(
     >>> row.failure_rate_low < 0.112 < row.failure_rate_high
     True
     """
-    methods, limits = find_methods(method), Limits(trials, failures, precision, time)
+    limits = Limits(trials, failures, precision, time)
     settings = {"population": population, "mixing": mixing}
     auto = one_of("estimator", estimator, [*ESTIMATORS, AUTO]) == AUTO
     chosen = Plain() if auto else make_estimator(estimator, **settings)
     if records is not None and not chosen.counts_failures:
         raise ValueError(f"{chosen.name} has no single trials to record: leave out records")
-    quick, n = n is None, chosen.usual_n if n is None else n
-    tasks = []
-    for setting in grid(len(methods), n=n, p=p, epsilon=epsilon, **model):
-        stopping = limits.stopping(chosen, chosen.usual_trials(setting, methods))
-        tasks += [Task(each, setting, chosen, stopping) for each in methods]
-    if quick or out is not None or records is not None or scheduler is not None:
-        try:
-            plan_tracks(tasks, storage)  # refuse bad input before any file is touched
-        except ValueError as error:
-            if quick and "n = " in str(error):
-                raise ValueError(f"{error}. That n is a default: give your own, with --n") from None
-            raise
+    models = find_models(model, n=n, p=p, epsilon=epsilon, **parameters)
+    if quick := all(isinstance(x.kind, Setting) and "n" not in x.written for x in models):
+        models = [each.adding(n=chosen.usual_n) for each in models]
+    tasks = _tasks(cross(models, method, seed), chosen, limits)
+    if quick:
+        _check_usual_sizes(tasks, storage)
+    if out is not None or records is not None or scheduler is not None:
+        plan_tracks(tasks, storage)  # refuse bad input before any file is touched
     with open_runner(
         out=out,
         records=records,
@@ -104,6 +132,6 @@ def sweep(
         isolate=isolate,
     ) as runner:
         found = run_auto(runner, tasks, limits, settings, quick) if auto else runner.run(tasks)
-    rows = [row for row in found if row]
+    rows = aligned([row for row in found if row])
     runner.raise_any_fault(rows)
     return rows

@@ -8,7 +8,8 @@ import numpy as np
 
 from unflip.arrays import Array
 from unflip.jit.compiling import inline, kernel
-from unflip.methods.cuts.rules import check_told, exponent, plain_rule
+from unflip.methods.cuts.method import Bernstein
+from unflip.methods.cuts.rules import exponent, plain_rule
 from unflip.models.planted.setting import make_setting
 from unflip.models.planted.sizes import DEFAULT_EPSILON
 
@@ -29,7 +30,7 @@ def _is_safe(rules: Array, flips: int, step: int) -> bool:
 
 def safe_flips(n: int, p: float, epsilon: float) -> int | None:
     """d*: recovery is exact if no item is in more flips than this. None if there is no such d."""
-    rules = plain_rule("bernstein", n, p, epsilon)
+    rules = plain_rule(False, n, p, epsilon)
     first = int(rules["first"][0])
     candidates = range((first - 3) // 3 + 1)
     # Fewer cuts make an easier test, so a coarse search gives an upper limit, and mostly d* itself.
@@ -88,5 +89,5 @@ def failure_bound(n: int, p: float | str = "1/n", epsilon: float = DEFAULT_EPSIL
     -16.0
     """
     setting = make_setting(n, p, epsilon)
-    check_told("bernstein", setting.n, setting.p, setting.epsilon)
-    return log_failure_bound(setting.n, setting.p, setting.epsilon)
+    Bernstein().check_model(setting)
+    return log_failure_bound(setting.n, setting.told_p, setting.epsilon)

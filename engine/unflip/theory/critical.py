@@ -16,7 +16,7 @@ _SCAN = np.linspace(0.0, 0.5, 501)
 
 def _is_right(shares: Counter[float], epsilon: float, p: float) -> bool:
     """Whether, in the limit, every class has the top level and its true cut the smallest E."""
-    q, rule = 1 - p, plain_rule("bernstein", _HUGE_N, p, epsilon)
+    q, rule = 1 - p, plain_rule(False, _HUGE_N, p, epsilon)
     first, last = int(rule["first"][0]), int(rule["last"][0])
     flat = np.linspace(first, last, 257).astype(np.int64)  # cuts inside a level have no gap
     flat_best = cut_table(rule, flat, 0 * flat)[2].min()

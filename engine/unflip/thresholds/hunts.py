@@ -4,17 +4,18 @@ import bisect
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from unflip.analysis.measures import ERRORS, FAILURE_RATE
 from unflip.estimators.base import Estimator
 from unflip.estimators.plain.estimator import Plain, quick_trials
-from unflip.methods.table import Method
-from unflip.models.planted.setting import Setting, make_setting
+from unflip.methods.base import Method, method_column
+from unflip.models.base import Model
+from unflip.parameters.fields import Parameter, UnknownParameter
 from unflip.results.cells import Cell
+from unflip.results.columns import by_column, check_columns
 from unflip.results.rows import Result
 from unflip.sweeps.auto import COMMON, cross_check, rare_estimator
-from unflip.sweeps.plan import Task, plan_tracks
+from unflip.sweeps.plan import Point, Task, plan_tracks
 from unflip.sweeps.runner import Runner
 from unflip.sweeps.stopping import Stopping
 from unflip.thresholds.readings import Answer, Probe, Reading, Steps, loss_at, read_row
@@ -31,9 +32,8 @@ _PATIENCE = 2  # for one probe, in units of a sweep's usual cell
 class Hunt:
     """One search, and the cells that answer its probes."""
 
-    method: Method
-    model: dict[str, Any]
-    solve: str
+    point: Point
+    solve: str  # a column
     error: str
     target: float
     steps: Steps = field(init=False)
@@ -42,49 +42,66 @@ class Hunt:
     rows: dict[Cell, Result] = field(default_factory=dict)
     done: bool = False
 
-    def setting(self, place: float) -> Setting:
-        setting = make_setting(**self.model | {self.solve: place})
-        self.method.check(setting)
-        return setting
+    def __post_init__(self) -> None:
+        model, method = self.point.model, self.point.method
+        keys = {method_column(name): name for name in method.kind.parameters}
+        of_method = self.solve in keys and self.solve not in model.kind.parameters
+        self._owner, self._key = (
+            ("method", keys[self.solve]) if of_method else ("model", self.solve)
+        )
+        choice = getattr(self.point, self._owner)
+        try:
+            self.parameter: Parameter = choice.kind.parameter(self._key)
+        except UnknownParameter:
+            known = by_column(model.kind.parameters, method.kind.parameters)
+            raise ValueError(
+                f"cannot solve for {self.solve!r}: with {method.kind.name}, choose from "
+                + ", ".join(known)
+            ) from None
+        if self._key in choice.written:
+            raise ValueError(
+                f"{self.solve} is what is sought, so leave it out; between bounds the search"
+            )
 
-    def _rare(self, setting: Setting) -> Estimator | None:
+    def point_at(self, place: float) -> Point:
+        choice = getattr(self.point, self._owner)
+        moved = choice.adding(**{self._key: round(place) if self.parameter.whole else place})
+        return self.point._replace(**{self._owner: moved})
+
+    def at(self, place: float) -> tuple[Method, Model]:
+        model = (point := self.point_at(place)).make_model()
+        (method := point.make_method(model)).check_model(model)
+        return method, model
+
+    def _rare(self, task: Task) -> Estimator | None:
         wanted = self.error in ERRORS and self.target < _RARE
-        return rare_estimator(self.method, setting) if wanted else None
+        return rare_estimator(task.method, task.model) if wanted else None
 
     def plain_task(self, probe: Probe) -> Task | None:
         """None where the model or the method has no such setting."""
         try:
-            setting = self.setting(probe.place)
+            task = Task(*self.at(probe.place), Plain(), Stopping(1))
         except ValueError:
             return None
         failures, rate = math.ceil(_FAILURES * probe.effort), loss_at(self.error, self.target)
-        rate *= 1 if self.error == FAILURE_RATE else max(setting.n / 10, 1)  # failures are small
+        rate *= 1 if self.error == FAILURE_RATE else max(task.model.n / 10, 1)  # failures are small
         trials = math.ceil(3 * failures / min(rate, 1))
-        if self._rare(setting) or rate < _RAREST_PLAIN:
+        if self._rare(task) or rate < _RAREST_PLAIN:
             trials = math.ceil(_PILOT_TRIALS * probe.effort)
-        return Task(self.method, setting, Plain(), Stopping(trials, failures))
+        return task._replace(stopping=Stopping(trials, failures))
 
     def rare_task(self, probe: Probe, row: Result | None) -> Task | None:
-        if (
-            self.done
-            or row is None
-            or row.failure_rate_low > COMMON
-            or not (rare := self._rare(row._cell.setting))
-        ):
+        wanted = not self.done and row is not None and row.failure_rate_low <= COMMON
+        if not (task := wanted and self.plain_task(probe)) or not (rare := self._rare(task)):
             return None
-        return Task(
-            self.method,
-            row._cell.setting,
-            rare,
-            Stopping(min(math.ceil(6 * probe.effort), _MOST_RUNS)),
-        )
+        runs = min(math.ceil(6 * probe.effort), _MOST_RUNS)
+        return task._replace(estimator=rare, stopping=Stopping(runs))
 
     def _is_dear(self, n: int) -> bool:
         if (task := self.plain_task(Probe(n, 1))) is None:
             return False
-        rare = self._rare(task.setting)
-        dear = task.stopping.trials > _PATIENCE * quick_trials(task.setting, (self.method,))
-        return dear or bool(rare and n > rare.quick_n)
+        dear = task.stopping.trials > _PATIENCE * quick_trials(task.model, (task.method,))
+        return dear or bool((rare := self._rare(task)) and n > rare.quick_n)
 
     def affordable_size(self, first: int, last: int) -> int:
         """The largest n at which a probe that meets the target takes seconds."""
@@ -100,12 +117,13 @@ class Hunt:
     def check(self, places: Sequence[float], storage: str) -> None:
         """Refuse a search that could not run, before any file is touched."""
         if not (tasks := [*filter(None, (self.plain_task(Probe(x, 1)) for x in places))]):
-            self.setting(places[-1])
+            self.at(places[-1])
+        check_columns(*self.point_at(places[-1])[:2])
         plan_tracks(tasks[:1], storage)
-        if loss_at(self.error, self.target) < _RAREST_PLAIN and not self._rare(tasks[0].setting):
+        if loss_at(self.error, self.target) < _RAREST_PLAIN and not self._rare(tasks[0]):
             raise ValueError(
                 f"plain trials cannot see a target of {self.target:g}, and no rare estimator is "
-                f"sound for {self.method.name} in this model"
+                f"sound for {tasks[0].method.name} in this model"
             )
 
 
@@ -126,7 +144,7 @@ def run_round(runner: Runner, hunts: list[Hunt]) -> bool:
     rare = _run(runner, [(hunt, hunt.rare_task(probe, row)) for (hunt, probe), row in seen])
     readings: dict[int, list[Reading | None]] = {id(hunt): [] for hunt in hunts}
     for (hunt, probe), trials, runs in zip(asked, plain, rare, strict=True):
-        hunt.rows |= {row._cell: row for row in (trials, runs) if row}
+        hunt.rows |= {row.cell: row for row in (trials, runs) if row}
         best = runs if trials and runs and cross_check(runner, trials, runs) else trials
         reading = read_row(best, probe.place, hunt.error, hunt.target) if best else None
         readings[id(hunt)].append(reading)

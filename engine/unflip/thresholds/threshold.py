@@ -3,24 +3,24 @@
 import math
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Unpack
+from typing import Any
 
-from unflip.analysis.measures import FAILURE_RATE, FIGURES
-from unflip.checks import one_of, positive_number, whole_number
-from unflip.models.planted.setting import Model
-from unflip.sweeps.plan import find_methods, points
+from unflip.analysis.measures import FAILURE_RATE, figure_names
+from unflip.checks import chance, one_of, positive_number, whole_number
+from unflip.models.planted.setting import Setting
+from unflip.models.table import find_models
+from unflip.own.parameters import shown
+from unflip.parameters.choices import Choice
+from unflip.results.columns import Record, aligned, by_column, column_named
+from unflip.sweeps.plan import cross
 from unflip.sweeps.runner import open_runner
 from unflip.thresholds.hunts import Hunt, run_round
 from unflip.thresholds.rates import search_rate
 from unflip.thresholds.readings import Steps
 from unflip.thresholds.sizes import search_size
 
-_RANGES = {"p": (1e-5, 0.499), "n": (10, 10**4), "t": None}
 
-
-@dataclass(frozen=True)
-class Threshold:
+class Threshold(Record):
     """The `value` of the parameter `solve` at which `error` meets `target`, with its 95% interval.
 
     The value is None if none was found, and `note` then says why. It also tells of a curve that is
@@ -28,46 +28,45 @@ class Threshold:
     Nothing is claimed past `tried_to`, the largest value that was tried.
     """
 
-    method: str
-    solve: str
-    value: float | None
-    low: float | None
-    high: float | None
-    note: str
-    error: str
-    target: float
-    trials: int
-    n: int | None = None
-    p: Any = None
-    epsilon: float | None = None
-    sizes: Any = None
-    classes: Any = None
-    p_in: Any = None
-    p_out: Any = None
-    seen: Any = None
-    t: float | None = None
-    seed: int = 0
-    tried_to: float | None = None
+    def __init__(self, hunt: Hunt) -> None:
+        model, method = hunt.point.model, hunt.point.method
+        value, low, high, note = hunt.answer
+        if hunt.parameter.whole and value is not None and low is not None and high is not None:
+            value, low, high = round(value), math.floor(low), math.ceil(high)
+        value, low, high = (
+            x if isinstance(x, int | None) else float(x) for x in (value, low, high)
+        )
+        self.update(method=method.kind.name, solve=hunt.solve, value=value, low=low, high=high)
+        self["note"] = note if hunt.done else "stopped before the tolerance was reached"
+        self.update(error=hunt.error, target=hunt.target)
+        self["trials"] = sum(row.trials for row in hunt.rows.values())
+        self.point, self.written = hunt.point, by_column(_as_given(model), _as_given(method))
+        if taken := self.written.keys() & {*self, "tried_to", "point", "written"}:
+            raise ValueError(
+                f"the parameter {min(taken)} clashes with a column of thresholds: rename it"
+            )
+        self.update(self.written, model=model.kind.name, seed=hunt.point.seed)
+        self["tried_to"] = max((row[hunt.solve] for row in hunt.rows.values()), default=None)
 
 
-def _threshold_of(hunt: Hunt) -> Threshold:
-    value, low, high, note = hunt.answer
-    value, low, high = (x if isinstance(x, int | None) else float(x) for x in (value, low, high))
-    note = note if hunt.done else "stopped before the tolerance was reached"
-    trials = sum(row.trials for row in hunt.rows.values())
-    found = value, low, high, note, hunt.error, hunt.target, trials
-    tried_to = max((getattr(row, hunt.solve) for row in hunt.rows.values()), default=None)
-    return Threshold(hunt.method.name, hunt.solve, *found, **hunt.model, tried_to=tried_to)
+def _as_given(choice: Choice[Any]) -> dict[str, Any]:
+    """A built-in kind has all its parameters, and a user's those that are written."""
+    if choice.kind.own:
+        return {name: shown(value) for name, value in choice.written.items()}
+    return dict.fromkeys(choice.kind.parameters) | dict(choice.written)
 
 
-def _check_range(solve: str, between: Any) -> tuple[Any, Any]:
-    if (between := _RANGES[solve] if between is None else between) is None:
-        raise ValueError("solving for t needs its range: give --between LOW,HIGH")
+def _check_range(hunt: Hunt, between: Any) -> tuple[Any, Any]:
+    solve, parameter = hunt.solve, hunt.parameter
+    if (between := parameter.span if between is None else between) is None:
+        raise ValueError(f"solving for {solve} needs its range: give --between LOW,HIGH")
     try:
         low, high = map(float, between)
     except (TypeError, ValueError):
         raise ValueError(f"between must be two numbers, not {between!r}") from None
-    if not -math.inf < low < high < math.inf or (solve == "p" and not 0 <= low < high <= 1):
+    if not -math.inf < low < high < math.inf or (
+        parameter.check is chance and not 0 <= low < high <= 1
+    ):
         raise ValueError(f"between must go from a lower {solve} to a higher, not {between!r}")
     return (whole_number("n", low, 2), whole_number("n", high, 2)) if solve == "n" else (low, high)
 
@@ -76,9 +75,10 @@ def _start(hunt: Hunt, low: Any, high: Any, tolerance: float | None) -> Steps:
     if hunt.solve == "n":
         reach = min(hunt.affordable_size(low, high), high)
         return search_size(low, high, reach, lambda n: tolerance or max(1, n / 50))
-    if hunt.solve == "p":
+    if hunt.parameter is Setting().parameters["p"]:
         return search_rate(low, high, lambda p: tolerance or min(0.002, p / 20), tiny=True)
-    return search_rate(low, high, lambda t: tolerance or (high - low) / 200, tiny=False)
+    width = max(tolerance or (high - low) / 200, hunt.parameter.whole)
+    return search_rate(low, high, lambda place: width, tiny=False)
 
 
 def threshold(
@@ -89,7 +89,9 @@ def threshold(
     n: Any = None,
     p: Any = None,
     epsilon: Any = None,
-    method: Any = "bernstein",
+    method: Any = None,
+    model: Any = Setting.name,
+    seed: int = 0,
     between: Sequence[float] | None = None,
     tolerance: float | None = None,
     time: float | None = None,
@@ -99,26 +101,26 @@ def threshold(
     scheduler: str | None = None,
     progress: bool = True,
     isolate: bool | None = None,
-    **model: Unpack[Model],
+    **parameters: Any,
 ) -> list[Threshold]:
-    """Find the p, n or t at which an error meets a target.
+    """Find the value of a parameter at which an error meets a target.
 
     Parameters
     ----------
     solve
-        'p' or 't', for the last value at which the error crosses the target; or 'n', for the size
-        from which it was under it, as far as it is affordable to try.
+        A parameter of the model or the method, for the last value at which the error crosses the
+        target; or 'n', for the size from which it was under it, as far as it is affordable to try.
     target
         The value to meet. Under 1e-4, rare estimators are used where they are sound.
     error
         One of the three errors, `overlap`, `ari` or `nmi`.
-    n, p, epsilon, method, **model
+    n, p, epsilon, method, model, seed, **parameters
         As in `sweep`, without the one that is sought. There is a search for each combination.
     between
-        The range, as (low, high). Default: (1e-5, 0.499) for p and (10, 10^4) for n. t needs it.
+        As (low, high). Default: (1e-5, 0.499) for p and (10, 10^4) for n. Others need it.
     tolerance
         Half the width of the interval. Default: 0.002 or 5% for p, whichever is less; 2% for n;
-        0.5% of the range for t.
+        0.5% of the range for others.
     time
         A limit on the whole run, in seconds.
     out
@@ -140,23 +142,18 @@ def threshold(
     >>> round(found.value, 2)
     0.17
     """
-    solve, error = one_of("solve", solve, _RANGES), one_of("error", error, FIGURES)
+    error = one_of("error", error, figure_names())
     if (target := positive_number("target", target)) >= 1:
         raise ValueError(f"target must be below 1, not {target:g}")
-    given = {"n": n, "p": p, "epsilon": epsilon, **model}
-    if given.get(solve) is not None:
-        raise ValueError(f"{solve} is what is sought, so leave it out; between bounds the search")
-    if solve != "n" and n is None:
-        raise ValueError("give the number of items, n, or solve for it")
-    methods, (low, high) = find_methods(method), _check_range(solve, between)
     tolerance = None if tolerance is None else positive_number("tolerance", tolerance)
-    hunts = [
-        Hunt(each, point, solve, error, target)
-        for point in points(len(methods), **given)
-        for each in methods
-    ]
+    models = find_models(model, n=n, p=p, epsilon=epsilon, **parameters)
+    points = [point for some in cross(models, method, seed) for point in some]
+    solve = column_named(solve, by_column(*(each.kind.parameters for each in points[0][:2])))
+    hunts = [Hunt(point, solve, error, target) for point in points]
     for hunt in hunts:
+        low, high = _check_range(hunt, between)
         hunt.steps = _start(hunt, low, high, tolerance)
+        Threshold(hunt)  # refuses a clash of columns
         hunt.advance(None)
         hunt.check([*(probe.place for probe in hunt.probes), min(high, 10 * low), high], storage)
     with open_runner(
@@ -170,6 +167,6 @@ def threshold(
     ) as runner:
         while (left := [hunt for hunt in hunts if not hunt.done]) and run_round(runner, left):
             pass
-    found = [_threshold_of(hunt) for hunt in hunts]
+    found = aligned([Threshold(hunt) for hunt in hunts])
     runner.raise_any_fault(found)
     return found

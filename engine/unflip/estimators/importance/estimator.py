@@ -15,8 +15,9 @@ from unflip.estimators.runs import ByRuns, make_run
 from unflip.estimators.totals import Run, Totals
 from unflip.jit.team import Team
 from unflip.memory import require_memory
-from unflip.methods.table import METHODS, Method
-from unflip.models.planted.setting import Setting
+from unflip.methods.base import Method
+from unflip.models.base import Model
+from unflip.models.planted.setting import Setting, require_planted
 
 MAX_N = 10**5
 MAX_CLASSES = 1000
@@ -45,7 +46,8 @@ class Importance(ByRuns):
             self, "population", whole_number("population", self.population, 20, 10**6)
         )
 
-    def check(self, method: Method, setting: Setting) -> None:
+    def check(self, method: Method, model: Model) -> None:
+        setting = require_planted(self.name, model)
         if method.rare not in ("", self.name):
             raise ValueError(
                 f"importance is not sound for {method.name}, which fails mostly through the whole "
@@ -70,25 +72,25 @@ class Importance(ByRuns):
             4 * setting.n * setting.max_classes + 400 * self.population, f"importance at {setting}"
         )
 
-    def usual_trials(self, setting: Setting, methods: tuple[Method, ...]) -> int:
+    def usual_trials(self, model: Model, methods: tuple[Method, ...]) -> int:
         return 8
 
     def cost(self, work: Work) -> Cost:
         trial = Plain().cost(work)
-        need = trial.bytes + 4 * work.setting.n * work.setting.max_classes + 400 * self.population
+        need = trial.bytes + 4 * work.model.n * work.model.max_classes + 400 * self.population
         return Cost(_TRIALS_A_RUN * trial.seconds, need, trial.in_python)
 
     def warm_up(self, work: Work) -> None:
         from unflip.estimators.importance.tilting import Tilting
 
-        for method in (method for method in work.methods if method.built_in):
-            run = Tilting(method, work.tiny, work.storage, 0, Team())
+        for method in work.methods:
+            run = Tilting(method, require_planted(self.name, work.model), work.storage, 0, Team())
             run.sample(run.judges.exact, [], [1])
 
-    def run_once(self, method: Method, work: Work, number: int, team: Team) -> tuple[Run, str]:
+    def run_once(self, method: Method, setting: Setting, work: Work, team: Team) -> tuple[Run, str]:
         from unflip.estimators.importance.tilting import Tilting
 
-        run = Tilting(method, work.setting, work.storage, number, team)
+        run = Tilting(method, setting, work.storage, work.first, team)
         logs = run.estimate(run.find_modes(), self.population)
         top = logs.max() if logs.max() > -math.inf else 0.0
         return make_run(np.exp(logs - top), top), ""
@@ -101,10 +103,15 @@ class Importance(ByRuns):
     def interval(self, values: Sequence[float]) -> tuple[float, float]:
         return skewed_runs_interval(values)
 
-    def estimate(self, method: str, setting: Setting, totals: Totals) -> Summary:
+    def estimate(
+        self, totals: Totals, n: int, method: Method | None, setting: Setting | None
+    ) -> Summary:
         means = {error: self._mean(totals, error) for error in ERRORS}
-        doubts = [_LONE * _has_lone_item(setting), *(doubt for _, doubt in means.values())]
-        sound = method in METHODS and METHODS[method].rare == self.name
+        doubts = [
+            _LONE * bool(setting and _has_lone_item(setting)),
+            *(doubt for _, doubt in means.values()),
+        ]
+        sound = method and method.sound_estimator == self.name
         return Summary(
             {error: estimate for error, (estimate, _) in means.items()},
             next(filter(None, doubts), ""),

@@ -20,8 +20,9 @@ from unflip.estimators.wrong_rows import (
 from unflip.jit.compiling import generic, implements, subroutine
 from unflip.jit.intrinsics import call_address
 from unflip.jit.team import Team
+from unflip.methods.base import Method
+from unflip.methods.cuts.method import CutRule
 from unflip.methods.cuts.rows import cut_row
-from unflip.methods.table import Method
 from unflip.relations.rows import Rows, open_row, prepare_lone_rows, reset, row_levels
 
 Judge = Any  # it has `eligible`: the items that may be blamed as x, after `measure`
@@ -100,28 +101,29 @@ class Judges:
         self.rough: Judge
         self.exact: Judge
         self._raised: BaseException | None = None
-        if method.cuts:
-            work = empty_wrong_rows(space, method.name)
+        if isinstance(method, CutRule):
+            work = empty_wrong_rows(space, method)
             self.rough, self.exact = (
                 RuleJudge(space.rows[0], work, work.wrong, x) for x in (True, False)
             )
             return
+        self._space = space
         self._contender, self._judged = Contender(method, space, team), np.zeros(1, JUDGED)
         self._callback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)(self._run_method)
         address = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
         self.rough = self.exact = CallJudge(
-            address, np.ones(len(ERRORS)), np.ones(space.setting.n, bool)
+            address, np.ones(len(ERRORS)), np.ones(space.model.n, bool)
         )
 
     def _run_method(self, number: int) -> bool:
         """Nothing can be raised through a kernel, so it waits for `check`."""
         try:
-            space = self._contender.space
+            space = self._space
             sort_rows(space.draw)
             if self._raised or not self._contender.fails(number, {}, self._judged):
                 return False
             for index, name in enumerate(ERRORS[:-1]):
-                self.exact.errors[index] = MEASURES[name].value(self._judged, space.setting.n)
+                self.exact.errors[index] = MEASURES[name].value(self._judged, space.model.n)
             return True
         except BaseException as error:
             self._raised = error

@@ -13,7 +13,7 @@ import numpy as np
 
 from unflip.arrays import Array
 from unflip.estimators.importance.credit import empty_credit
-from unflip.estimators.importance.judges import Judge, Judges
+from unflip.estimators.importance.judges import Judge, Judges, RuleJudge
 from unflip.estimators.importance.modes import Mode, fit_mode, stack_modes, starting_modes, true_law
 from unflip.estimators.importance.sampler import (
     PLAIN,
@@ -25,7 +25,7 @@ from unflip.estimators.importance.sampler import (
 from unflip.estimators.plain.workspace import Workspace
 from unflip.jit.streams import STARS, draw_units, stream_key
 from unflip.jit.team import Team
-from unflip.methods.table import Method
+from unflip.methods.base import Method
 from unflip.models.planted.setting import Setting
 
 _ROUND = 16  # samples in a round of the search, for each star
@@ -67,8 +67,7 @@ class Tilting:
         self, method: Method, setting: Setting, storage: str, number: int, team: Team
     ) -> None:
         n, self.setting, self.team = setting.n, setting, team
-        smallest = setting.fixed_sizes.min() if setting.shares else setting.min_class_size
-        stars = method.stars if smallest > 1 else 1
+        stars = method.stars
         self._space = space = Workspace(setting, storage, spare=stars * n)
         key = space.draw.noise.key
         key[:] = space.draw.partitions.key[:] = stream_key(key.tolist(), "importance", number)
@@ -80,7 +79,7 @@ class Tilting:
         self._units = itertools.cycle(draw_units(key, -1, STARS, 256).tolist())
         self._seconds, self._drawn = 8 * space.seconds * method.slowness, 0
         # A cut rule's likeliest failures are often not those that misplace most.
-        self._powers = (0.0, 1.0) if method.cuts else (0.5,)
+        self._powers = (0.0, 1.0) if isinstance(self.judges.exact, RuleJudge) else (0.5,)
         self._round = _ROUND * (1 + stars)
 
     def sample(self, judge: Judge, modes: Sequence[Mode], counts: Sequence[int]) -> list[Samples]:

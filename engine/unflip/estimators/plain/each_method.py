@@ -1,5 +1,6 @@
 """Trials of several methods on the same instances, each method timed alone."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -7,92 +8,134 @@ from typing import Any
 import numpy as np
 
 from unflip.analysis.errors import JUDGED, Judged, judge_labels
-from unflip.estimators.plain.solved import FAILED, LEFT, can_solve, solve_trials
+from unflip.estimators.plain.sampled import SampledSpace
+from unflip.estimators.plain.solved import FAILED, LEFT, solve_trials
 from unflip.estimators.plain.workspace import Workspace
-from unflip.estimators.totals import Outcome
+from unflip.estimators.totals import FIRST_TRIALS, KEPT_FAILURES, Outcome, fingerprint
 from unflip.jit.team import Stopped, Team
 from unflip.messages import describe_error
-from unflip.methods.hints import trial_hints
-from unflip.methods.table import Method
-from unflip.models.planted.draws import draw_instance, drawn_relation
+from unflip.methods.base import Context, Method
+from unflip.methods.cuts.method import CutRule
+from unflip.models.planted.model import Planted
 from unflip.relations.labels import renumber
 from unflip.relations.relation import Relation
 
 Converted = dict[Callable[[Relation], Any] | None, tuple[Any, float]]
+Space = Workspace | SampledSpace
 
 
 class Contender:
     """One method on the instances of a workspace, and the time that it has taken."""
 
-    def __init__(self, method: Method, space: Workspace, team: Team) -> None:
+    def __init__(self, method: Method, space: Space, team: Team) -> None:
         self.method, self.space, self.team = method, space, team
         self.seconds = self.conversion_seconds = 0.0
-        self._rule = space.rules([method.name]) if method.cuts else None
+        self._rule = method.rule(space.model) if isinstance(method, CutRule) else None
 
     def _convert(self, trial: int, converted: Converted) -> Any:
         """Methods share a conversion, and each is charged for it."""
         if None not in converted:
-            converted[None] = (
-                drawn_relation(self.space.draw, trial, copy=not self.method.built_in),
-                0.0,
-            )
-        if (convert := self.method.convert) not in converted and convert:
+            converted[None] = self.space.relation(trial, copy=self.method.own), 0.0
+        if (convert := self.method.convert) is Method.convert:
+            return converted[None][0]
+        if convert not in converted:
             start = self.team.clock()
             converted[convert] = convert(converted[None][0]), self.team.clock() - start
         self.conversion_seconds += converted[convert][1]
         return converted[convert][0]
 
     def fails(self, trial: int, converted: Converted, out: Judged) -> bool:
-        """Judge the method on the instance that is drawn, into out[0]."""
-        space, draw = self.space, self.space.draw
+        """Judge the method on the instance that is drawn, into out[0]. Keeps its `answer`."""
+        space, method, team = self.space, self.method, self.team
+        told = method.tell(space.model, space.labels)
+        if isinstance(space, SampledSpace):  # only now is all known
+            method.check(space.model.n, told, space.drawn.complete)
         if self._rule is not None:
-            start = self.team.clock()
-            out[:1] = space.judge_rules(self._rule, self.team)
-            self.seconds += self.team.clock() - start
+            start = team.clock()
+            out[:1], self.answer = space.judge_rules(self._rule, team), space.thresholds[0]
+            self.seconds += team.clock() - start
             return bool(out["wrong_pairs"][0])
-        hints = trial_hints(self.method.told, space.setting, trial, draw.labels, self.team)
-        relation, start = self._convert(trial, converted), self.team.clock()
-        labels = self.method.run(relation, draw.labels.size, hints).labels
-        self.seconds += self.team.clock() - start
-        return judge_labels(draw.labels, draw.sizes.size, renumber(labels), space.matching, out)
+        relation, start = self._convert(trial, converted), team.clock()
+        labels = method.find(relation, Context((space.model.seed, trial), team, told)).labels
+        self.seconds += team.clock() - start
+        self.answer = renumber(labels)
+        return judge_labels(space.labels, space.classes, self.answer, space.matching, out)
+
+
+class _Trials:
+    """What one contender makes of a batch. If it goes wrong it stops there."""
+
+    def __init__(self, contender: Contender, first: int, count: int) -> None:
+        self.contender, self.first, self.end = contender, first, count
+        self.judged, self.ends = np.empty(count, JUDGED), np.full(count, LEFT, np.int8)
+        self._fingerprints, self._error = dict[int, str](), dict[str, Any]()
+        method, space, team = contender.method, contender.space, contender.team
+        if isinstance(space, Workspace):
+            start = team.clock()
+            solve_trials(method, space, first, self.judged, self.ends, team)
+            contender.seconds += team.clock() - start
+
+    def stop(self, index: int, error: BaseException, model_erred: bool = False) -> None:
+        if isinstance(error, Stopped):
+            raise error
+        if index < self.end:
+            self.end, self._error = (
+                index,
+                {"error": describe_error(error), "model_erred": model_erred},
+            )
+
+    def run(self, index: int, converted: Converted) -> None:
+        contender, space, trial = self.contender, self.contender.space, self.first + index
+        if index < self.end and self.ends[index] == LEFT:
+            try:
+                self.ends[index] = failed = contender.fails(trial, converted, self.judged[index:])
+            except (Stopped, Exception, SystemExit) as error:
+                return self.stop(index, error)
+            few = trial < FIRST_TRIALS or (
+                failed and len(self._fingerprints) < FIRST_TRIALS + KEPT_FAILURES
+            )
+            if few and (contender.method.own or space.model.own):
+                drawn = [space.drawn.degrees] if isinstance(space, SampledSpace) else []
+                self._fingerprints[trial] = fingerprint(contender.answer, space.labels, *drawn)
+
+    def outcome(self) -> Outcome:
+        contender, self.judged["trial"] = self.contender, self.first + np.arange(len(self.judged))
+        failed = self.judged[: self.end][self.ends[: self.end] == FAILED]
+        return replace(
+            Outcome.measured(
+                contender.space.model, self.first, self.end, failed, contender.seconds
+            ),
+            conversion_seconds=contender.conversion_seconds,
+            fingerprints=self._fingerprints,
+            **self._error,
+        )
+
+
+@functools.cache
+def _warm_up(method: Method, storage: str, complete: bool) -> None:
+    """So that compiling is not timed, where only an instance tells its storage."""
+    tiny = Planted().at({"n": 24, "p": 0.3, "seen": None if complete else 0.9})
+    run_each(SampledSpace(tiny, storage), [method], 0, 2, Team())
 
 
 def run_each(
-    space: Workspace, methods: Sequence[Method], first: int, count: int, team: Team
+    space: Space, methods: Sequence[Method], first: int, count: int, team: Team
 ) -> list[Outcome]:
-    """A method that goes wrong stops there, and the rest go on."""
-    contenders = [Contender(method, space, team) for method in methods]
-    judged, failed = np.empty((len(methods), count), JUDGED), np.zeros((len(methods), count), bool)
-    ends, errors = [count] * len(methods), [""] * len(methods)
-    left = np.ones((len(methods), count), bool)
-    for each, contender in enumerate(contenders):
-        if can_solve(contender.method, space):
-            start = team.clock()
-            ended = solve_trials(contender.method, space, first, judged[each], team)
-            contender.seconds += team.clock() - start
-            failed[each], left[each] = ended == FAILED, ended == LEFT
-    for index in np.flatnonzero(left.any(axis=0)).tolist():
+    every = [_Trials(Contender(method, space, team), first, count) for method in methods]
+    for index in np.flatnonzero(np.any([each.ends == LEFT for each in every], axis=0)).tolist():
         team.check()
-        draw_instance(space.draw, first + index)
+        if all(each.end <= index for each in every):
+            break
+        try:
+            space.draw_trial(first + index)
+        except (Exception, SystemExit) as error:
+            for each in every:
+                each.stop(index, error, model_erred=True)
+            break
+        if isinstance(space, SampledSpace) and not isinstance(space.model, Planted):
+            for method in (method for method in methods if not method.own):
+                _warm_up(type(method)(), space.drawn.storage, space.drawn.complete)
         converted: Converted = {}
-        for each, contender in enumerate(contenders):
-            try:
-                if left[each, index] and not errors[each]:
-                    out = judged[each, index:]
-                    failed[each, index] = contender.fails(first + index, converted, out)
-            except Stopped:
-                raise
-            except (Exception, SystemExit) as error:
-                ends[each], errors[each] = index, describe_error(error)
-                failed[each, index:] = False
-    judged["trial"] = first + np.arange(count)
-    return [
-        replace(
-            Outcome.measured(space.setting, first, end, rows[wrong], contender.seconds),
-            conversion_seconds=contender.conversion_seconds,
-            error=error,
-        )
-        for contender, end, error, rows, wrong in zip(
-            contenders, ends, errors, judged, failed, strict=True
-        )
-    ]
+        for each in every:
+            each.run(index, converted)
+    return [each.outcome() for each in every]

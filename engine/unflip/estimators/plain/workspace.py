@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -11,10 +12,10 @@ from unflip.arrays import Array
 from unflip.jit.compiling import kernel
 from unflip.jit.team import SLICE_SECONDS, Team
 from unflip.methods.cuts.rows import cut_rows, judge_rules, pivot_rows
-from unflip.methods.cuts.rules import cut_rule
 from unflip.models.planted.costs import trial_seconds
-from unflip.models.planted.draws import Draw, draw_instance, draw_rows, empty_draw
+from unflip.models.planted.draws import Draw, draw_instance, draw_rows, drawn_relation, empty_draw
 from unflip.models.planted.setting import Setting
+from unflip.relations.relation import Relation
 from unflip.relations.rows import Rows, prepare, reset
 
 _kept = threading.local()
@@ -48,21 +49,32 @@ def _run_fused(
 
 
 class Workspace:
+    """The planted model's. Its instances are drawn in place, and know their true classes."""
+
     def __init__(self, setting: Setting, storage: str, threads: int = 1, spare: int = 0) -> None:
-        self.setting, self.threads = setting, threads
+        self.model, self.threads = setting, threads
         self.seconds = trial_seconds(setting, storage)
         self.draw = empty_draw(setting, storage, spare=spare)
+        self.labels, self.classes = self.draw.labels, setting.max_classes
         self.thresholds = np.empty((2, setting.n), np.int32)
         self.scratch = np.empty((2, setting.n), np.int32)
         self.matching = empty_matching(setting.n, setting.max_classes)
 
     @cached_property
     def rows(self) -> list[Rows]:
-        return draw_rows(self.setting, self.draw, self.threads)
+        return draw_rows(self.model, self.draw, self.threads)
 
-    def rules(self, methods: Sequence[str]) -> Array:
-        n, p, epsilon = self.setting.n, self.setting.p, self.setting.epsilon
-        return np.concatenate([cut_rule(method, n, p, epsilon) for method in methods])
+    def draw_trial(self, trial: int) -> None:
+        draw_instance(self.draw, trial)
+
+    def relation(self, trial: int, copy: bool) -> Relation:
+        return drawn_relation(self.draw, trial, copy)
+
+    def rules(self, methods: Sequence[Any]) -> Array:
+        """Of cut rules. Makes room for their thresholds."""
+        if len(methods) > len(self.thresholds):
+            self.thresholds = np.empty((len(methods), self.model.n), np.int32)
+        return np.concatenate([method.rule(self.model) for method in methods])
 
     def judge_rules(self, rules: Array, team: Team) -> Judged:
         """A record for each rule, on the instance that is drawn."""

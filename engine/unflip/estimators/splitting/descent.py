@@ -19,7 +19,7 @@ from unflip.estimators.wrong_rows import empty_wrong_rows, find_wrong_rows, mean
 from unflip.jit.compiling import kernel
 from unflip.jit.streams import TIES, draw_units, stream_key
 from unflip.jit.team import Team
-from unflip.methods.cuts.rules import cut_rule
+from unflip.methods.cuts.method import CutRule
 from unflip.models.planted.draws import BlockDraw
 from unflip.models.planted.noise import Law, draw_flips, flip_capacity, noise_law
 from unflip.models.planted.partitions import PartitionLaw, draw_partition, partition_law
@@ -54,7 +54,7 @@ class _Descent:
 
     def __init__(
         self,
-        method: str,
+        method: CutRule,
         setting: Setting,
         size: int,
         mixing: float,
@@ -65,9 +65,11 @@ class _Descent:
         self.method, self.setting, n, capacity = method, setting, setting.n, flip_capacity(setting)
         partitions = partition_law(setting)
         key = stream_key(partitions.key.tolist(), "splitting", run, way)
-        rules = cut_rule(method, n, setting.p, setting.epsilon)
+        rules = method.rule(setting)
         min_size = 0 if setting.shares else setting.min_class_size
-        self.target = Target(key, rules, way, setting.p / (1 - setting.p), min_size, math.inf)
+        self.target = Target(
+            key, rules, way, setting.told_p / (1 - setting.told_p), min_size, math.inf
+        )
         self.chain, self.marks = empty_chain(n, setting.max_classes, capacity), np.empty(capacity)
         self.population, self.spare = (empty_population(size, n, capacity) for _ in range(2))
         self.team, self.turnover = team, _TURNOVER * mixing
@@ -144,10 +146,10 @@ class _Descent:
 
 
 def split(
-    method: str, setting: Setting, population: int, mixing: float, run: int, team: Team
+    method: CutRule, setting: Setting, population: int, mixing: float, run: int, team: Team
 ) -> Descended:
     """Run number `run`: an estimate of the errors, summed over the ways to fail."""
-    ways = (NOISY, TOO_CLEAN) if method == "thesis" else (NOISY,)
+    ways = (NOISY, TOO_CLEAN) if method.skips else (NOISY,)
     descents = [_Descent(method, setting, population, mixing, run, way, team) for way in ways]
     results: list[Descended] = []
     faults: list[tuple[float, str]] = []

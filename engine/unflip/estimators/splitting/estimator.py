@@ -8,9 +8,11 @@ from unflip.estimators.runs import ByRuns, make_run
 from unflip.estimators.totals import Run
 from unflip.jit.team import Team
 from unflip.memory import require_memory
-from unflip.methods.table import Method
+from unflip.methods.base import Method
+from unflip.methods.cuts.method import CutRule
+from unflip.models.base import Model
 from unflip.models.planted.noise import flip_capacity
-from unflip.models.planted.setting import Setting, make_setting
+from unflip.models.planted.setting import Setting, make_setting, require_planted
 
 MAX_N = 2000
 
@@ -35,8 +37,9 @@ class Splitting(ByRuns):
     def _bytes(self, setting: Setting) -> float:
         return 4 * self.population * (8 * flip_capacity(setting) + 4 * setting.n) + setting.n**2
 
-    def check(self, method: Method, setting: Setting) -> None:
-        if not method.cuts:
+    def check(self, method: Method, model: Model) -> None:
+        setting = require_planted(self.name, model)
+        if not isinstance(method, CutRule):
             raise ValueError(f"splitting works for bernstein and thesis, not for {method.name}")
         if not setting.noise.is_symmetric:
             raise ValueError("splitting needs one flip probability, p, and not two rates")
@@ -46,18 +49,19 @@ class Splitting(ByRuns):
             raise ValueError(f"splitting is limited to n = {MAX_N}, and n = {setting.n:,}")
         require_memory(self._bytes(setting), f"splitting at n = {setting.n}")
 
-    def usual_trials(self, setting: Setting, methods: tuple[Method, ...]) -> int:
+    def usual_trials(self, model: Model, methods: tuple[Method, ...]) -> int:
         return 16
 
     def cost(self, work: Work) -> Cost:
-        seconds = 2e-9 * len(work.methods) * self.population * self.mixing * work.setting.n**3
-        return Cost(seconds, self._bytes(work.setting), in_python=False)
+        seconds = 2e-9 * len(work.methods) * self.population * self.mixing * work.model.n**3
+        return Cost(seconds, self._bytes(require_planted(self.name, work.model)), in_python=False)
 
     def warm_up(self, work: Work) -> None:
-        Splitting(20).run(Work(make_setting(24, 0.3), work.methods, work.storage), Team())
+        Splitting(20).run(work._replace(model=make_setting(24, 0.3)), Team())
 
-    def run_once(self, method: Method, work: Work, number: int, team: Team) -> tuple[Run, str]:
+    def run_once(self, method: Method, setting: Setting, work: Work, team: Team) -> tuple[Run, str]:
         from unflip.estimators.splitting.descent import split
 
-        found = split(method.name, work.setting, self.population, self.mixing, number, team)
+        assert isinstance(method, CutRule)
+        found = split(method, setting, self.population, self.mixing, work.first, team)
         return make_run(found.errors), found.fault

@@ -1,6 +1,6 @@
 """`rare_failure`: what a failure that plain trials never meet looks like."""
 
-from typing import Unpack
+from typing import Any
 
 import numpy as np
 
@@ -8,9 +8,11 @@ from unflip.checks import whole_number
 from unflip.estimators.splitting.descent import split
 from unflip.estimators.splitting.estimator import Splitting
 from unflip.jit.team import Team
-from unflip.methods.table import find_method
-from unflip.models.planted.draws import Instance
-from unflip.models.planted.setting import Model, make_setting
+from unflip.methods.cuts.method import CutRule
+from unflip.methods.table import find_methods
+from unflip.models.base import Instance
+from unflip.models.planted.setting import make_setting
+from unflip.parameters.choices import only
 from unflip.relations.dense.packed import empty_bits, toggle_classes, toggle_pairs
 from unflip.relations.relation import PackedRelation
 
@@ -24,7 +26,7 @@ def rare_failure(
     trial: int = 0,
     population: int | None = None,
     mixing: float | None = None,
-    **model: Unpack[Model],
+    **model: Any,
 ) -> Instance:
     """Find an instance on which a cut rule fails, however rarely it does, by splitting.
 
@@ -49,12 +51,14 @@ def rare_failure(
     >>> unflip.recover(instance, "bernstein").errors(instance.labels)["pair_error"] > 0
     True
     """
-    setting, chosen = make_setting(n, p, epsilon, **model), find_method(method)
+    setting, choice = make_setting(n, p, epsilon, **model), only("method", find_methods(method))
+    chosen = choice.kind.given(choice.written, setting.n, setting.t)
     effort = Splitting.given(population=population, mixing=mixing)
     effort.check(chosen, setting)
-    chosen.check(setting)
+    chosen.check_model(setting)
+    assert isinstance(chosen, CutRule)
     trial = whole_number("trial", trial, 0)
-    found = split(chosen.name, setting, effort.population, effort.mixing, trial, Team())
+    found = split(chosen, setting, effort.population, effort.mixing, trial, Team())
     if found.failure is None:
         raise ValueError(f"no failure was found: {found.fault or 'try another trial'}")
     (labels, pairs), bits = found.failure, empty_bits(setting.n)

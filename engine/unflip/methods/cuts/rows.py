@@ -86,7 +86,9 @@ def find_thresholds(
 ) -> Array:
     """Cut every row, on one thread for each of `rows`. Returns each rule's wrong pairs."""
     prepare_rows(rows, team, seconds)
-    wrong = np.zeros((len(rows), 32), np.int64)  # padded, so threads share no cache line
+    wrong = np.zeros(
+        (len(rows), rules.size + 32), np.int64
+    )  # padded, so threads share no cache line
     team.share(
         lambda worker, *span: cut_rows(rows[worker], rules, thresholds, wrong[worker], *span),
         thresholds.shape[1],

@@ -12,7 +12,7 @@ import numpy as np
 
 from unflip.arrays import Array
 from unflip.jit.compiling import inline, kernel, signed, unsigned
-from unflip.models.planted.sizes import check_two_classes_fit, min_class_size
+from unflip.models.planted.sizes import min_class_size
 from unflip.relations.rows import Levels
 
 Rule = Any  # one record of RULE
@@ -114,23 +114,9 @@ def _survey_cuts(rules: Array) -> None:
     rule.narrow_floor = floor
 
 
-def check_told(name: str, n: int, p: float, epsilon: float | None = None) -> None:
-    """Refuse a p that a method cannot be told, or an epsilon that a cut rule cannot."""
-    if p >= 0.5:
-        raise ValueError(f"{name} needs p below 1/2, and p = {p:g} at n = {n}")
-    if epsilon is None:
-        return
-    check_two_classes_fit(n, epsilon)
-    if name == "bernstein" and (size := min_class_size(n, epsilon)) < 3:
-        raise ValueError(
-            f"epsilon = {epsilon:g} is too small for bernstein at n = {n}: it needs classes "
-            f"of at least 3 items, and epsilon·n allows {size}"
-        )
-
-
-def plain_rule(method: str, n: int, p: float, epsilon: float) -> Array:
+def plain_rule(skips: bool, n: int, p: float, epsilon: float) -> Array:
     """A rule's formulas, in an array of one record; `cut_rule` adds what the sweep needs."""
-    size, skips = min_class_size(n, epsilon), method == "thesis"
+    size = min_class_size(n, epsilon)
     first, last = (max(1, round(epsilon * n)), n - 1) if skips else (size, n - size)
     moments = (
         (2 * n - 4) * p**2,
@@ -142,9 +128,9 @@ def plain_rule(method: str, n: int, p: float, epsilon: float) -> Array:
 
 
 @functools.lru_cache(maxsize=4096)
-def cut_rule(method: str, n: int, p: float, epsilon: float) -> Array:
+def cut_rule(skips: bool, n: int, p: float, epsilon: float) -> Array:
     """A rule that is ready to sweep, in an array of one record."""
-    rules = plain_rule(method, n, p, epsilon)
+    rules = plain_rule(skips, n, p, epsilon)
     _survey_cuts(rules)
     return rules
 

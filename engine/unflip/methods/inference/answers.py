@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.methods.hints import Found
+from unflip.methods.base import Found
 from unflip.methods.inference.climbing import Climber
 from unflip.methods.inference.confidence import passed_confidence, sampled_confidence
 from unflip.methods.inference.marginals import Beliefs, Passing

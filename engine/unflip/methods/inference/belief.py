@@ -9,7 +9,7 @@ import numpy as np
 
 from unflip.analysis.errors import match_items
 from unflip.jit.team import Team
-from unflip.methods.hints import MAX_TOLD_CLASSES, Found
+from unflip.methods.base import MAX_TOLD_CLASSES, Found
 from unflip.methods.inference.answers import HOPELESS, by_size, evidence_of, from_beliefs, from_peak
 from unflip.methods.inference.climbing import NEVER, Climber, start_climb
 from unflip.methods.inference.marginals import Beliefs, Passing

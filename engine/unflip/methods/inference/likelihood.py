@@ -13,7 +13,7 @@ import numpy as np
 from unflip.analysis.errors import match_items
 from unflip.arrays import Array
 from unflip.jit.team import Team
-from unflip.methods.hints import Found
+from unflip.methods.base import Found
 from unflip.methods.inference.answers import HOPELESS, by_size, evidence_of, from_beliefs, from_peak
 from unflip.methods.inference.climbing import Climber, start_climb
 from unflip.methods.inference.marginals import SOLID, Beliefs, Passing

@@ -1,12 +1,9 @@
 """What a trial of a setting is expected to cost in each storage, and the choice between them."""
 
-from typing import Any
-
-from unflip.checks import one_of
 from unflip.memory import bytes_for, require_memory
 from unflip.models.planted.noise import most_flips
 from unflip.models.planted.setting import Setting
-from unflip.relations.costs import STORAGES, blocks_seconds, packed_scoring_bytes, packed_seconds
+from unflip.relations.costs import blocks_seconds, packed_scoring_bytes, packed_seconds
 from unflip.relations.dense.packed import packed_bytes
 from unflip.relations.dense.summed_rows import MOST_CLASSES
 from unflip.relations.sparse.block_rows import block_rows_bytes
@@ -41,9 +38,8 @@ def trial_bytes(setting: Setting, storage: str, scored: bool) -> float:
     return 4 * n + instance + (rows + 20 * n if scored else instance)
 
 
-def choose_storage(setting: Setting, storage: Any, scored: bool) -> str:
+def choose_storage(setting: Setting, storage: str, scored: bool) -> str:
     """The storage to use: for `auto`, the faster one that fits. Refuses what will not fit."""
-    storage = one_of("storage", storage, STORAGES)
     entries = 2 * most_flips(setting)
     if storage == "auto":
         choices = ["dense"] if entries > MAX_ENTRIES else ["dense", "sparse"]

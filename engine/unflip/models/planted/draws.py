@@ -1,14 +1,12 @@
 """Drawing a setting's instances straight into either storage."""
 
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Unpack
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.checks import whole_number
 from unflip.jit.compiling import generic, implements, kernel, subroutine
-from unflip.models.planted.costs import choose_storage, summed_share
+from unflip.models.planted.costs import summed_share
 from unflip.models.planted.noise import (
     Law,
     NoiseLaw,
@@ -21,8 +19,7 @@ from unflip.models.planted.noise import (
     put_word,
 )
 from unflip.models.planted.partitions import PartitionLaw, draw_partition, partition_law
-from unflip.models.planted.rates import Noise
-from unflip.models.planted.setting import Model, Setting, make_setting
+from unflip.models.planted.setting import Setting
 from unflip.relations.costs import sums_rows
 from unflip.relations.dense.packed import (
     add_transpose,
@@ -157,30 +154,6 @@ def draw_votes(draw: Draw) -> Votes:
     return block_votes(_draw_blocks_view(draw))
 
 
-@dataclass(frozen=True, eq=False)
-class Instance:
-    """One trial: true classes, noisy relation, and the p and epsilon that a rule is told.
-
-    It keeps its rates, seed and number, so `recover` can do with it just what a sweep did.
-    """
-
-    labels: Array
-    relation: Relation
-    p: float
-    epsilon: float
-    noise: Noise | None = field(default=None, repr=False)
-    seed: int = 0
-    trial: int = 0
-
-    @classmethod
-    def of(cls, setting: Setting, trial: int, labels: Array, relation: Relation) -> "Instance":
-        return cls(labels, relation, setting.p, setting.epsilon, setting.noise, setting.seed, trial)
-
-    @property
-    def n(self) -> int:
-        return self.labels.size
-
-
 def _stored(draw: Draw, copy: bool) -> Relation:
     keep, n = np.copy if copy else np.asarray, draw.labels.size
     if isinstance(draw, PackedDraw):
@@ -200,50 +173,3 @@ def drawn_relation(draw: Draw, trial: int, copy: bool = True) -> Relation:
     links = _stored(draw, True)
     draw_instance(draw._replace(noise=draw.noise._replace(gaps=True)), trial)
     return links.with_gaps(_stored(draw, copy))
-
-
-def sample(
-    n: int,
-    p: float | str | None = None,
-    epsilon: float | None = None,
-    *,
-    trial: int = 0,
-    shuffle: bool = True,
-    storage: str = "auto",
-    **model: Unpack[Model],
-) -> Instance:
-    """Draw one trial of the sweep with these parameters.
-
-    Parameters
-    ----------
-    n
-        The number of items.
-    p
-        The chance that a pair is flipped: a number, or a formula in n and `t`. Default: '1/n'.
-    epsilon
-        The smallest class's share. Default: 0.3, with random sizes.
-    trial
-        Which trial of that sweep.
-    shuffle
-        If false, the items of each class are consecutive.
-    storage
-        'auto', 'dense' or 'sparse'. It changes no result.
-    **model
-        `sizes` fixes the classes' proportions, or `classes` makes that many equal ones. `p_in` and
-        `p_out`, in place of p, are the chances of a link inside classes and across. `seen` is the
-        chance that a pair is seen at all. These rates and `classes` may be formulas too. `t` is the
-        formulas' free parameter, and `seed` is 0 by default.
-
-    Returns
-    -------
-    An `Instance`, with the true `labels` and the noisy `relation`.
-
-    Examples
-    --------
-    >>> unflip.sample(6, p=0, sizes=[1, 2], shuffle=False).labels.tolist()
-    [0, 0, 1, 1, 1, 1]
-    """
-    setting, trial = make_setting(n, p, epsilon, **model), whole_number("trial", trial, 0)
-    draw = empty_draw(setting, choose_storage(setting, storage, scored=False), bool(shuffle))
-    draw_instance(draw, trial)
-    return Instance.of(setting, trial, draw.labels, drawn_relation(draw, trial, copy=False))

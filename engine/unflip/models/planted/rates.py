@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from unflip.parameters.formulas import probability
+from unflip.checks import chance
+from unflip.parameters.fields import Parameter
 
 TIED = 1e-9  # votes (see `Noise.vote_weights`) that are this close are equal
 _NEVER = 1e-300  # stands for a rate of 0
@@ -80,6 +81,7 @@ class Noise:
 
 def make_noise(n: int, p: Any = None, p_in: Any = None, p_out: Any = None, t: Any = None) -> Noise:
     """From numbers or formulas."""
+    probability = Parameter(check=chance).resolve
     if p_in is None and p_out is None:
         return Noise.flipping(probability("p", p, n, t))
     if p is not None:

@@ -1,73 +1,133 @@
-"""A setting of the model, from users' parameters."""
+"""The parameters of the planted model, and what follows from them without drawing."""
 
+import contextlib
 import math
-import numbers
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, NamedTuple, TypedDict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
-
-from unflip.arrays import Array
-from unflip.checks import MAX_ITEMS, positive_number, whole_number
+from unflip.checks import chance, positive_number, whole_number
+from unflip.models.base import Model, N, T
 from unflip.models.planted.rates import Noise, make_noise
 from unflip.models.planted.sizes import (
     DEFAULT_EPSILON,
     MAX_FIXED_CLASSES,
+    Sizes,
     check_epsilon_fits,
     check_two_classes_fit,
+    format_shares,
     min_class_size,
-    proportions,
+    parse_shares,
     scale_sizes,
 )
-from unflip.parameters.formulas import evaluate, probability, uses
+from unflip.parameters.fields import Parameter
+
+if TYPE_CHECKING:
+    from unflip.arrays import Array
 
 DEFAULT_P = "1/n"
+RATES = ("p", "p_in", "p_out", "seen")
 
 
-class Model(TypedDict, total=False):
-    """The keywords that describe a setting, beside n, p and epsilon."""
+@dataclass(frozen=True, kw_only=True)
+class Setting(Model):
+    """`given` fills in the rates, epsilon and sizes. p is None with two rates."""
 
-    sizes: Any
-    classes: Any
-    p_in: Any
-    p_out: Any
-    seen: Any
-    t: Any
-    seed: int
+    name = "planted"
+    usual_method = "bernstein"
 
+    n: int = N.field()
+    p: float | None = Parameter(
+        "The flip probability, or a formula such as 2*log(n)/n. Default: 1/n.",
+        "flip probability, p",
+        chance,
+        span=(1e-5, 0.499),
+    ).field()
+    p_in: float = Parameter(
+        "In place of p: the chance of a link inside a class.",
+        "chance of a link inside a class, p_in",
+        chance,
+    ).field()
+    p_out: float = Parameter(
+        "And the chance of a link across classes.", "chance of a link across classes, p_out", chance
+    ).field()
+    seen: float = Parameter(
+        "The chance that a pair is seen at all. Default: 1.", "share of pairs seen", chance
+    ).field(1.0)
+    t: float | None = T.field(compare=False)
+    classes: int | None = Parameter(
+        "This many equal classes: a number, or a formula such as sqrt(n).",
+        "number of classes, k",
+        partial(whole_number, least=1, most=MAX_FIXED_CLASSES),
+        whole=True,
+    ).field()
+    epsilon: float = Parameter(
+        "The smallest class's share. Default: 0.3, or that of the fixed sizes.",
+        "smallest class's share, ε",
+        positive_number,
+        formulas=False,
+    ).field()
+    sizes: str = Sizes("Fixed class proportions, such as 3:7.").field("")
 
-class Formulas(NamedTuple):
-    """What the user wrote for each parameter, or '' for one that was not given."""
-
-    p: str = ""
-    p_in: str = ""
-    p_out: str = ""
-    seen: str = ""
-    classes: str = ""
-
-
-@dataclass(frozen=True)
-class Setting:
-    """Everything that decides a sequence of instances, and the epsilon that a rule is told."""
-
-    n: int
-    noise: Noise
-    epsilon: float
-    shares: tuple[int, ...]
-    seed: int
-    formulas: Formulas = field(default=Formulas(), compare=False)
-    t: float | None = field(default=None, compare=False)
-
-    @property
-    def p(self) -> float:
-        """The flip probability that a method is told: with two rates, the larger."""
-        return max(self.noise.missed, self.noise.p_out)
+    def given(self, written: Mapping[str, Any], n: int, t: float | None = None) -> Self:
+        if all(written.get(name) is None for name in RATES[:3]):
+            written = {**written, "p": DEFAULT_P}
+        bare = super().given(written, n, t)
+        if bare.classes and bare.sizes:
+            raise ValueError("give sizes or classes, not both")
+        noise = make_noise(n, bare.p, bare.p_in, bare.p_out)
+        shares = (1,) * bare.classes if bare.classes else parse_shares(bare.sizes)
+        rates = {
+            name: _as_written(written[name]) for name in RATES if written.get(name) is not None
+        }
+        return replace(
+            bare,
+            p_in=noise.p_in,
+            p_out=noise.p_out,
+            epsilon=_fit_epsilon(n, shares, bare.epsilon),
+            classes=len(shares) or None,
+            sizes=format_shares(shares),
+            formulas=tuple((rates | dict(bare.formulas)).items()),
+        )
 
     @cached_property
-    def fixed_sizes(self) -> Array:
+    def noise(self) -> Noise:
+        return Noise(self.p_in, self.p_out, self.seen, self.p)
+
+    @cached_property
+    def shares(self) -> tuple[int, ...]:
+        """The classes' proportions; empty for random partitions."""
+        return parse_shares(self.sizes)
+
+    @property
+    def told_p(self) -> float:
+        """The flip probability that a method is told: with two rates, the larger."""
+        return max(self.noise.missed, self.p_out)
+
+    @cached_property
+    def told(self) -> dict[str, Any]:
+        return {
+            "p": self.told_p,
+            "epsilon": self.epsilon,
+            "noise": self.noise,
+            "sizes": self.shares,
+        }
+
+    @property
+    def written(self) -> dict[str, Any]:
+        """As `Spec.written`, but with None for what was only filled in."""
+        given, shares = dict(self.formulas), self.shares
+        derived = [name for name in RATES if name not in given]
+        if shares:
+            smallest = int(self.fixed_sizes.min()) / self.n, min(shares) / sum(shares)
+            derived += ["epsilon"] * any(math.isclose(self.epsilon, each) for each in smallest)
+        return self.spec.written | dict.fromkeys(derived)
+
+    @cached_property
+    def fixed_sizes(self) -> "Array":
         """Class sizes in items; empty for random partitions."""
-        return scale_sizes(self.shares, self.n) if self.shares else np.zeros(0, np.int32)
+        return scale_sizes(self.shares, self.n)
 
     @property
     def min_class_size(self) -> int:
@@ -98,71 +158,56 @@ class Setting:
     def expected_flips(self) -> float:
         return self.flip_share * self.n * (self.n - 1) / 2
 
+    @property
+    def expected_links(self) -> float:
+        inside = sum(self.inside_shares) / 2
+        return self.n**2 / 2 * (inside * self.p_in + (1 - inside) * self.p_out) * self.seen
+
+    @property
+    def trial_work(self) -> float:
+        n = self.n
+        return min(n * n * (1 + n / 3000) / 80, n * (1 + (n * self.flip_share) ** 2 / 6))
+
+    @property
+    def complete(self) -> bool:
+        return self.seen == 1
+
     def __str__(self) -> str:
         return f"n = {self.n:,}, {self.noise}"
 
 
-def _make_shares(n: int, t: float | None, sizes: Any, classes: Any) -> tuple[int, ...]:
-    if classes is None:
-        return proportions(sizes)
-    if sizes is not None:
-        raise ValueError("give sizes or classes, not both")
-    if isinstance(classes, str):
-        varies, classes = (
-            uses(classes, "n") or uses(classes, "t"),
-            evaluate(classes, n, t, "classes"),
-        )
-        classes = math.floor(classes + 0.5) if varies and math.isfinite(classes) else classes
-    return (1,) * whole_number("classes", classes, 1, MAX_FIXED_CLASSES)
-
-
 def _as_written(value: Any) -> str:
-    if value is None:
-        return ""
     return "".join(value.split()) if isinstance(value, str) else repr(float(value) + 0.0)
 
 
-def make_setting(
-    n: Any,
-    p: Any = None,
-    epsilon: Any = None,
-    *,
-    sizes: Any = None,
-    classes: Any = None,
-    p_in: Any = None,
-    p_out: Any = None,
-    seen: Any = None,
-    t: Any = None,
-    seed: Any = 0,
-    **unknown: Any,
-) -> Setting:
-    """Check users' parameters, work out their formulas, and fill in p and epsilon."""
-    if unknown:
-        raise TypeError(f"there is no parameter called {min(unknown)!r}")
-    n = whole_number("n", n, 1, MAX_ITEMS)
-    if t is not None:
-        if not isinstance(t, numbers.Real) or not math.isfinite(t):
-            raise ValueError(f"t must be a number, not {t!r}")
-        if not any(uses(formula, "t") for formula in (p, p_in, p_out, seen, classes)):
-            raise ValueError("t is given, but no formula uses it")
-        t = float(t)
-    p = DEFAULT_P if p is None and p_in is None and p_out is None else p
-    noise, shares = make_noise(n, p, p_in, p_out, t), _make_shares(n, t, sizes, classes)
-    if seen is not None:
-        noise = replace(noise, seen=probability("seen", seen, n, t))
+def _fit_epsilon(n: int, shares: tuple[int, ...], epsilon: float | None) -> float:
+    if not shares:
+        check_two_classes_fit(n, epsilon := epsilon or DEFAULT_EPSILON)
+        return epsilon
+    if (smallest := int(scale_sizes(shares, n).min())) == 0:
+        raise ValueError(f"n = {n} is too small for these sizes: a class would be empty")
     if epsilon is not None:
-        epsilon = positive_number("epsilon", epsilon)
-    if shares:
-        smallest = int(scale_sizes(shares, n).min())
-        if smallest == 0:
-            raise ValueError(f"n = {n} is too small for these sizes: a class would be empty")
-        if epsilon is not None:
-            check_epsilon_fits(shares, epsilon)
-        if epsilon is None or min_class_size(n, epsilon) > smallest:
-            epsilon = smallest / n
-    else:
-        epsilon = DEFAULT_EPSILON if epsilon is None else epsilon
-        check_two_classes_fit(n, epsilon)
-    varying = classes if uses(classes, "n") or uses(classes, "t") else None
-    formulas = Formulas(*map(_as_written, (p, p_in, p_out, seen, varying)))
-    return Setting(n, noise, epsilon, shares, whole_number("seed", seed, 0, 2**128), formulas, t)
+        check_epsilon_fits(shares, epsilon)
+    return smallest / n if epsilon is None or min_class_size(n, epsilon) > smallest else epsilon
+
+
+def make_setting(
+    n: Any, p: Any = None, epsilon: Any = None, seed: Any = 0, **others: Any
+) -> Setting:
+    """From users' parameters."""
+    return Setting().at({"n": n, "p": p, "epsilon": epsilon, **others}, seed)
+
+
+def moved_setting(written: Mapping[str, Any], **moved: float) -> Setting | None:
+    """The setting at other values of some parameters, if the rest make sense there."""
+    whole = {name for name, each in Setting().parameters.items() if each.whole}
+    there = {**written, **{name: round(x) if name in whole else x for name, x in moved.items()}}
+    with contextlib.suppress(ValueError):
+        return Setting().at(there, t_is_used=True)
+    return None
+
+
+def require_planted(user: str, model: Model) -> Setting:
+    if not isinstance(model, Setting):
+        raise ValueError(f"{user} works only with the planted model, and not with {model.name}")
+    return model

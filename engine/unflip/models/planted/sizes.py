@@ -2,14 +2,18 @@
 
 import itertools
 import math
+import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from unflip.arrays import Array
 from unflip.checks import positive_number, whole_number
+from unflip.parameters.fields import Parameter
+from unflip.parameters.lists import is_bracketed, is_quoted, number, split
+
+if TYPE_CHECKING:
+    from unflip.arrays import Array
 
 DEFAULT_EPSILON = 0.3
 MAX_FIXED_CLASSES = 10**6
@@ -33,18 +37,10 @@ def _is_list(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str)
 
 
-def sizes_listed(sizes: Any) -> list[Any]:
-    """A flat list is one setting's proportions. A list of lists has a setting for each."""
-    if not _is_list(sizes):
-        return [sizes]
-    sizes = [list(each) if _is_list(each) else each for each in sizes]
-    return sizes if sizes and all(map(_is_list, sizes)) else [sizes]
-
-
 def proportions(sizes: Any) -> tuple[int, ...]:
-    """Class proportions in lowest whole terms; empty for random partitions."""
-    if sizes is None:
-        return ()
+    """Class proportions in lowest whole terms."""
+    if isinstance(sizes, str) and re.fullmatch(r"\d+(x\d{1,6})?(:\d+(x\d{1,6})?){0,99}", sizes):
+        sizes = parse_shares(sizes)
     if not _is_list(sizes) or not (sizes := list(sizes)) or any(map(_is_list, sizes)):
         raise ValueError(f"sizes must be a list of proportions, such as [3, 7], not {sizes!r}")
     whole_number("the number of sizes", len(sizes), 1, MAX_FIXED_CLASSES)
@@ -60,8 +56,10 @@ def proportions(sizes: Any) -> tuple[int, ...]:
     return tuple(whole[size] // divisor for size in sizes)
 
 
-def scale_sizes(shares: tuple[int, ...], n: int) -> Array:
+def scale_sizes(shares: tuple[int, ...], n: int) -> "Array":
     """Class sizes in items, by largest remainder; ties go to the earlier class."""
+    import numpy as np  # --help does without it
+
     total = sum(shares)
     scaled = np.array(shares, dtype=np.int64 if total < 2**32 else object) * n
     sizes = (scaled // total).astype(np.int32)
@@ -89,3 +87,31 @@ def parse_shares(text: str) -> tuple[int, ...]:
     """The inverse of `format_shares`."""
     runs = (part.partition("x") for part in text.split(":") if part)
     return tuple(int(share) for share, _, count in runs for _ in range(int(count or 1)))
+
+
+@dataclass(frozen=True)
+class Sizes(Parameter):
+    """Proportions, held as text. A flat list is one setting's, and colons make no range."""
+
+    formulas: bool = False
+
+    def read(self, text: str, label: str) -> list[Any]:
+        parts = [":".join(split(x[1:-1])) if is_bracketed(x) else x for x in split(text)]
+        parts = [part[1:-1] if is_quoted(part) else part for part in parts]
+        if not any(":" in part for part in parts):
+            parts = [":".join(parts)]
+        elif not all(":" in part for part in parts):
+            raise ValueError(
+                f"{label} takes 3,7 for one setting or 1:1,1:3 for several, not {text}"
+            )
+        return [[number(label, size) for size in part.split(":")] for part in parts]
+
+    def listed(self, name: str, value: Any) -> list[Any]:
+        if not _is_list(value):
+            return [value]
+        sizes = [list(each) if _is_list(each) else each for each in value]
+        several = sizes and all(isinstance(each, list | str) for each in sizes)
+        return sizes if several else [sizes]
+
+    def resolve(self, name: str, value: Any, n: int, t: float | None = None) -> str:
+        return format_shares(proportions(value))

@@ -1,0 +1,1 @@
+"""Standard tools, through their own libraries (the extra `peers`)."""

@@ -1,0 +1,1 @@
+"""Users' callables, as models and as methods."""

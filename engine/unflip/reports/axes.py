@@ -1,0 +1,48 @@
+"""Which parameters results can be drawn against."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from unflip.methods.base import method_column
+from unflip.results.columns import column_named, column_order
+from unflip.results.rows import Result
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _possible_axes(rows: Sequence[Result]) -> list[str]:
+    """The numbers that all rows have; or for a method's parameter, all whose method has it."""
+    of_methods = {method_column(name) for row in rows for name in row.cell.method.values}
+    axes = []
+    for name in column_order(row.cell.parameters for row in rows):
+        values = [row.get(name) for row in rows]
+        values = [x for x in values if x is not None or name not in of_methods]
+        axes += [name] * bool(values and all(map(_is_number, values)))
+    return axes
+
+
+def check_axis(rows: Sequence[Result], name: Any) -> str:
+    if (name := column_named(name, axes := _possible_axes(rows))) in axes:
+        return name
+    if any(name in row.cell.parameters for row in rows):
+        raise ValueError(
+            f"cannot plot against {name}: some rows have no value of it that is a number"
+        )
+    raise ValueError(f"unknown axis {name!r}: choose from {', '.join(axes)}")
+
+
+def count_values(rows: Sequence[Any], name: str) -> int:
+    """How many a parameter was given. One default beside another method's is no series."""
+    values = defaultdict[str, set[Any]](set)
+    for row in rows:
+        own = name in map(method_column, row.cell.method.values)
+        values[row.method if own else ""] |= {row.cell.written.get(name)} - {None}
+    return max(map(len, values.values()))
+
+
+def rank_axes(rows: Sequence[Result]) -> list[str]:
+    """From the one that was given most values."""
+    return sorted(_possible_axes(rows), key=lambda name: -count_values(rows, name))
