@@ -78,7 +78,8 @@ def test_they_sweep_resume_compare_solve_and_plot(toys, tmp_path):
 
     search = {"n": 40, "method": "friends", "jobs": 1, "tolerance": 0.02}
     (leak,) = unflip.threshold("leak", model="bridged", between=(0, 0.6), **search)
-    (cut,) = unflip.threshold("cut", 0.8, "kept", model="bridged", between=(0.5, 0.99), **search)
+    (cut,) = unflip.threshold("cut", 0.9, "kept", model="bridged", between=(0.5, 0.93), **search)
+    assert not leak.note and not cut.note
     assert 0.1 < leak.value < 0.5 and 0.85 < cut.value < 0.95
 
     ax = unflip.plot(rows, Figure().add_subplot(), error="kept")

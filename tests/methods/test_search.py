@@ -66,7 +66,9 @@ def test_editing_matches_exhaustive_search(matrix):
 @given(matrix=matrices(), seed=seeds)
 def test_the_reference_partition_gives_no_hint(method, matrix, seed):
     first, *others = (
-        unflip.recover(relation, method, seed=seed, effort=0.01).labels
+        unflip.recover(
+            relation, method, seed=seed, effort=0.01 if method == "editing" else None
+        ).labels
         for relation in every_storage(matrix, seed)
     )
     assert all(np.array_equal(first, labels) for labels in others)

@@ -38,7 +38,10 @@ def test_both_storages_give_the_same_instances_and_answers(n, seen, p, seed):
     table = states(dense.relation)
     assert np.array_equal(table, states(sparse.relation))
     for method in ("likelihood", "belief", "editing", "genie"):
-        one, two = (unflip.recover(each, method, effort=0.002) for each in (dense, sparse))
+        one, two = (
+            unflip.recover(each, method, effort=0.002 if method == "editing" else None)
+            for each in (dense, sparse)
+        )
         assert np.array_equal(one.labels, two.labels)
         assert 2 * one.flips == ((table >= 0) & (table != naive.same_class(one.labels))).sum()
 

@@ -102,8 +102,9 @@ def test_refusals(cli, command, cause):
 
 def test_from_the_command_line_to_a_figure_and_a_comparison(cli):
     methods = "leiden(resolution=[0.3,0.4,0.5]),likelihood"
+    files = "--out r.csv --records t.csv"
     status, out, said = cli(
-        f"sweep --n 60 --p 0.3 --classes 3 --trials 9 --method {methods} --out r.csv --records t.csv"
+        f"sweep --n 60 --p 0.3 --classes 3 --trials 9 --method {methods} {files}"
     )
     assert status == 0 and "resolution" in out and "at resolution = 0.3" in said
     ax = unflip.plot("r.csv", Figure().add_subplot(), error="ari")

@@ -12,6 +12,7 @@ from unflip.estimators.splitting.chain import empty_chain, load_chain, score_row
 from unflip.estimators.splitting.descent import _Descent
 from unflip.estimators.splitting.margins import NOISY, row_margin, tally_levels
 from unflip.jit.team import Team
+from unflip.methods.cuts.method import Bernstein
 from unflip.methods.cuts.rules import cut_rule
 from unflip.models.planted.setting import make_setting
 
@@ -48,7 +49,7 @@ def test_a_margin_at_or_below_zero_is_exactly_a_wrong_row(n, p, noise, method, e
 @pytest.mark.parametrize("p", [0.03, 0.2])
 def test_moves_alone_keep_the_model_and_the_scores(p):
     n, size = 12, 4000
-    descent = _Descent("bernstein", make_setting(n, p, 0.25), size, 1.0, 0, NOISY, Team())
+    descent = _Descent(Bernstein(), make_setting(n, p, 0.25), size, 1.0, 0, NOISY, Team())
     start = descent.population
     start.labels[:], start.counts[0] = np.arange(n) // 6, 0  # every clone starts from no flips
     descent._move(np.zeros(size, int), 5000)

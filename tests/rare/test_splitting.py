@@ -10,6 +10,7 @@ from unflip.estimators.splitting.descent import _Descent
 from unflip.estimators.splitting.estimator import Splitting
 from unflip.estimators.splitting.margins import NOISY
 from unflip.jit.team import Team
+from unflip.methods.cuts.method import Bernstein
 from unflip.models.planted.setting import make_setting
 
 
@@ -57,7 +58,7 @@ def test_far_down_it_gives_all_three_errors():
 
 def test_the_level_is_the_median_and_all_that_tie_with_it_go():
     """Keeping the 55, as nearer a half, would bias the rate upwards at every stage."""
-    descent = _Descent("bernstein", make_setting(30), 100, 1.0, 0, NOISY, Team())
+    descent = _Descent(Bernstein(), make_setting(30), 100, 1.0, 0, NOISY, Team())
     descent.population.guides[:] = np.repeat([1e6, 2e6, 3e6], [30, 25, 45])
     descent.descend()
     assert (descent.share, descent.target.ceiling) == (0.3, 2e6)

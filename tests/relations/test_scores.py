@@ -10,7 +10,7 @@ from helpers import every_storage, matrices, seeds
 from unflip.jit.team import Team
 from unflip.methods.cuts.rows import find_labels, find_thresholds
 from unflip.methods.cuts.rules import cut_rule
-from unflip.relations.dense.packed_rows import packed_rows
+from unflip.relations.dense import packed_rows
 from unflip.relations.dense.summed_rows import summed_rows
 from unflip.relations.inputs import store
 from unflip.relations.labels import renumber

@@ -29,8 +29,8 @@ def texts(path):
 def assert_holds(new, old, but=()):
     for ours, theirs in zip(new, old, strict=True):
         for column in theirs.keys() - set(but):
-            if (
-                ours[column].lstrip("'") != theirs[column]
+            if ours[column].lstrip("'") != theirs[column].lstrip(
+                "'"
             ):  # the last bits of an interval may differ
                 assert float(ours[column]) == pytest.approx(float(theirs[column]), rel=1e-9), column
 

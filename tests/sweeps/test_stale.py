@@ -80,14 +80,16 @@ def test_what_no_source_shows_is_found_by_replay(run, capsys):
 
 
 def test_a_change_that_only_a_later_failed_trial_shows(run):
-    source = f"limit = float(open('args').read())\ndef f(relation, rng): return {RIGHT} if rng.random() > limit else {WRONG}"
+    source = "limit = float(open('args').read())\n"
+    source += f"def f(relation, rng): return {RIGHT} if rng.random() > limit else {WRONG}"
     first = run({"mine.py": source, "args": "0.02"}, trials=300)
     assert first.failed_trials[0] > 10
     assert run({"args": "0"}, trials=300).failures == 0
 
 
 def test_an_edited_generator_starts_afresh(run):
-    source = "import numpy\ndef f(n, rng): return numpy.eye(n), numpy.arange(n) % int(open('args').read())"
+    source = "import numpy\nk = int(open('args').read())\n"
+    source += "def f(n, rng): return numpy.eye(n), numpy.arange(n) % k"
     cell = {"model": "mine:f", "method": "pivot", "p": None, "classes": None}
     assert run({"mine.py": source, "args": "20"}, **cell).failures == 0
     assert run({"args": "2"}, **cell).failures == 4

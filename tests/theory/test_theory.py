@@ -91,7 +91,7 @@ def test_the_simulated_genie_has_the_exact_error(sizes, p):
     shares = []
     for trial in range(1500):
         instance = unflip.sample(sum(sizes), p, sizes=sizes, trial=trial)
-        placed = genie(instance.relation, instance.labels, instance.noise, trial, Team())
+        placed = genie(instance.relation, instance.labels, instance.model.noise, trial, Team())
         shares.append(np.mean(placed != naive.pivot(naive.same_class(instance.labels))))
     assert np.mean(shares) == pytest.approx(unflip.genie_error(sizes, p), abs=4 * stats.sem(shares))
 

@@ -66,7 +66,6 @@ def _unflip(
 
 def main(arguments: list[str] | None = None) -> None:
     """Bad input ends with its cause and exit status 2, not a traceback."""
-    gc.set_threshold(100_000)  # imports make many objects and no garbage: a fifth of start-up
     for name in ("stdin", "stdout", "stderr"):
         if (stream := getattr(sys, name)) is None:  # closed by the shell
             setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
@@ -82,4 +81,4 @@ def main(arguments: list[str] | None = None) -> None:
         say(f"unflip: {error}")
         sys.exit(2)
     finally:
-        gc.freeze()  # and the collector would walk them all again at exit
+        gc.freeze()  # or the collector would walk every imported object at exit

@@ -7,9 +7,6 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from typing import Any
 
-import joblib
-from joblib.parallel import get_active_backend
-
 from unflip.checks import whole_number
 
 SLICE_SECONDS = 0.1  # a signal waits for the kernel that is running, so calls are kept short
@@ -25,8 +22,10 @@ def count_jobs(jobs: Any) -> int:
     """The workers to use. By default: what `joblib.parallel_config` says, else every core."""
     if jobs is not None and jobs != -1:
         return whole_number("jobs", jobs, 1, 65536)
-    configured = get_active_backend()[1] if jobs is None else None
-    return joblib.effective_n_jobs(configured or -1)
+    import joblib  # here and below, as small jobs start faster without it
+
+    configured = joblib.parallel.get_active_backend()[1] if jobs is None else None
+    return joblib.effective_n_jobs(configured or -1) if jobs is None else joblib.cpu_count()
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class Team:
         """As many threads as work of this length repays."""
         if jobs is None and seconds <= WORTH_SHARING_SECONDS:
             return cls()
-        threads = joblib.cpu_count() if jobs in (None, -1) else count_jobs(jobs)
+        threads = count_jobs(-1 if jobs is None else jobs)
         return cls(max(1, min(threads, int(2 * seconds / WORTH_SHARING_SECONDS))))
 
     def check(self) -> None:
@@ -96,6 +95,8 @@ class Team:
 
         if self.threads == 1 or count <= unit:
             return take_spans(0)
+        import joblib
+
         pool = joblib.Parallel(self.threads, backend="threading", return_as="generator")
         helpers = pool(joblib.delayed(take_spans)(worker) for worker in range(1, self.threads))
         try:

@@ -32,7 +32,7 @@ TOLD_CLASSES = Parameter(
 _HOW_TO_TELL = {
     "classes": "the number of classes (--classes)",
     "noise": "the true rates",
-    "truth": "classes, so it runs only in sweeps of the planted model, or on their Instance",
+    "truth": "classes, so it runs in sweeps only, or on an Instance, of the planted model",
 }
 
 

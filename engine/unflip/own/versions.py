@@ -12,8 +12,6 @@ import sys
 import uuid
 from typing import Any
 
-import joblib
-
 from unflip.own.sources import is_library, sources
 
 
@@ -67,6 +65,8 @@ def _outline(value: Any, met: tuple[int, ...] = ()) -> Any:
     if callable(value) and hasattr(value, "__wrapped__"):  # compiled, or cached
         return parts(type(value), value.__wrapped__)
     if not _is_users(inspect.getmodule(type(value))):
+        import joblib
+
         with contextlib.suppress(Exception):  # unless it is a lock, a connection or the like
             return joblib.hash(value)
     return parts(type(value), getattr(value, "__dict__", None))

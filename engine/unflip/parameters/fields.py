@@ -197,7 +197,9 @@ class Table(dict[str, Any]):
 
     def add(self, kind: Kind) -> Kind:
         """Decorates a class: makes it a frozen dataclass, and lists it."""
-        self[kind.name] = dataclass(frozen=True, kw_only=True)(kind)()
+        if inspect.get_annotations(kind):  # else it inherits all that it needs
+            dataclass(frozen=True, kw_only=True)(kind)
+        self[kind.name] = kind()
         return kind
 
     def stored(

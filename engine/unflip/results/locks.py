@@ -4,8 +4,6 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from unflip.messages import say
 from unflip.saving import hidden_beside
 
@@ -13,6 +11,8 @@ from unflip.saving import hidden_beside
 @contextlib.contextmanager
 def holding(path: Path) -> Iterator[bool]:
     """Yields whether there is a lock. The system frees it if this process dies."""
+    from filelock import FileLock, Timeout
+
     # A mere marker file in place of a lock would outlive a kill, and bar every later sweep.
     lock = FileLock(hidden_beside(path, "lock"), timeout=0, fallback_to_soft=False)
     try:

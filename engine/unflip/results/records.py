@@ -45,13 +45,17 @@ def _figure_texts(outcome: Outcome, n: int, figures: Sequence[str]) -> tuple[Arr
     return np.array(list(map(",".join, zip(*columns, strict=True))), object), which
 
 
+def _start(cell: Cell, made_by: Sequence[str], columns: Sequence[str]) -> str:
+    return csv_lines([map(record_columns(cell, made_by).get, columns)])[:-1]
+
+
 class Records:
     """One file, and where in it each cell's rows lie. A row is a cell, a trial, and figures."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._file: BinaryIO | None = None
-        self._wanted: dict[Cell, list[str]] = {}  # the cells of this sweep, and their columns
+        self._wanted: list[Cell] = []  # the cells that were taken up, and have no room yet
         self._scan()
 
     @contextlib.contextmanager
@@ -123,7 +127,7 @@ class Records:
                 f"{cell} has {totals.trials:,} trials, and {self.path} has records of "
                 f"{count:,}: choose another --out, or leave out --records"
             )
-        self._wanted[key] = list(record_columns(cell))
+        self._wanted.append(key)
 
     def _widen(self, columns: list[str], figures: list[str]) -> None:
         """Write the file again with more columns. New figures are the last."""
@@ -133,21 +137,24 @@ class Records:
             source = stack.enter_context(open(self.path if self._header else os.devnull, "rb"))
             for line in (x for x in itertools.islice(source, 1, None) if x.endswith(b"\n")):
                 if (start := self._split(line)[0]) not in starts:
-                    texts = map(upgrade_record(self._texts(start)).get, columns)
-                    starts[start] = csv_lines([texts], guard=False)[:-1].encode()
+                    row = upgrade_record(self._texts(start))
+                    starts[start] = _start(parse_record(row), [row["made_by"]], columns).encode()
                 target.write(starts[start] + line[len(start) : -1] + padding)
         self._scan()
 
     def prepare(self) -> None:
         """Make room for the cells that were taken up."""
+        if not self._wanted:
+            return
         self.close()
-        columns = column_order([self._columns, *self._wanted.values()])
+        columns = column_order([self._columns, *map(record_columns, [*self._spans, *self._wanted])])
         figures = list(dict.fromkeys([*self._figures, *figure_names()]))
-        if self._wanted and (columns, figures) != (self._columns, self._figures):
+        if (columns, figures) != (self._columns, self._figures):
             with self._naming():
                 self._widen(columns, figures)
         for key in self._wanted:
             self._spans.setdefault(key, [])  # holds its place
+        self._wanted = []
         self.tidy()
 
     def tidy(self) -> None:
@@ -190,7 +197,7 @@ class Records:
         key, step = as_recorded(cell), _PIECE // 128
         known = min(self._count(key) - outcome.first, outcome.trials)
         ends, which = _figure_texts(outcome, cell.model.values["n"], self._figures)
-        start = csv_lines([map(record_columns(cell, outcome.made_by).get, self._columns)])[:-1]
+        start = _start(cell, outcome.made_by, self._columns)
         with self._naming():
             if known:
                 self._check_again(cell, outcome.first, ends[which[:known]].tolist())

@@ -20,12 +20,9 @@ def _format(value: Any) -> Any:
     return as_text(value) if isinstance(value, str) else value
 
 
-def csv_lines(rows: Iterable[Iterable[Any]], guard: bool = True) -> str:
-    """Without `guard`, the values are texts that were written before."""
+def csv_lines(rows: Iterable[Iterable[Any]]) -> str:
     lines = io.StringIO()
-    csv.writer(lines, lineterminator="\n").writerows(
-        map(_format, row) if guard else row for row in rows
-    )
+    csv.writer(lines, lineterminator="\n").writerows(map(_format, row) for row in rows)
     return lines.getvalue()
 
 
