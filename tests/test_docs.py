@@ -13,9 +13,22 @@ import unflip
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 CALLS = [name for name in unflip.__all__ if name.islower()]
-LONG_RUNS = ("experiments.md", "comparison.md")
-# These make the long runs short.
-SHORTER = {"sweep": "--trials 1 --n 60,64", "threshold": "--n 60,80 --tolerance 0.02"}
+LONG_RUNS = ("experiments.md", "comparison.md", "benchmarks.md")
+
+
+def shortened(arguments):
+    """A long run, with few items and trials."""
+    if arguments[0] not in ("sweep", "threshold"):
+        return arguments
+    line = " ".join(arguments)
+    if "--n" in arguments:
+        del arguments[arguments.index("--n") : arguments.index("--n") + 2]
+    sizes = [] if "network(" in line else ["--n", "200" if "--model" in line else "60,64"]
+    return (
+        arguments
+        + sizes
+        + (["--trials", "1"] if arguments[0] == "sweep" else ["--tolerance", "0.02"])
+    )
 
 
 def blocks(page, language):
@@ -26,14 +39,13 @@ def blocks(page, language):
     "page", [page for page in PAGES if blocks(page, "(?:sh|python)")], ids=lambda page: page.name
 )
 def test_examples_run(page, cli):
+    cli("sample --n 60 --p 0.05 --out football.edges.csv --labels football.labels.csv")
     for line in "".join(blocks(page, "sh")).splitlines():
         line = re.sub(r" --population \d+", "", line) if page.name in LONG_RUNS else line
         program, *arguments = shlex.split(line, comments=True)
         if program in ("unflip", "scripts/run"):
             if page.name in LONG_RUNS or program == "scripts/run":  # check-wheel runs that whole
-                if "--n" in arguments and arguments[0] in SHORTER:
-                    del arguments[arguments.index("--n") : arguments.index("--n") + 2]
-                arguments += SHORTER.get(arguments[0], "").split()
+                arguments = shortened(arguments)
                 arguments += ["--estimator", "plain"] * (arguments[0] == "sweep")
             status, _, messages = cli(arguments)
             assert status == 0, messages

@@ -77,15 +77,15 @@ def test_they_sweep_resume_compare_solve_and_plot(toys, tmp_path):
     assert compared[2].difference == pytest.approx(rows[3].kept - rows[4].kept)
 
     search = {"n": 40, "method": "friends", "jobs": 1, "tolerance": 0.02}
-    (leak,) = unflip.threshold("leak", model="bridged", between=(0, 0.6), **search)
-    (cut,) = unflip.threshold("cut", 0.9, "kept", model="bridged", between=(0.5, 0.93), **search)
+    (leak,) = unflip.threshold("leak", 0.9, "kept", model="bridged", between=(0, 0.55), **search)
+    (cut,) = unflip.threshold("cut", model="bridged", between=(0.5, 0.99), **search)
     assert not leak.note and not cut.note
-    assert 0.1 < leak.value < 0.5 and 0.85 < cut.value < 0.95
+    assert 0.3 < leak.value < 0.55 and 0.85 < cut.value < 0.95
 
     ax = unflip.plot(rows, Figure().add_subplot(), error="kept")
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("share of links across", "pairs kept")
     names = [text.get_text() for text in ax.get_legend().get_texts()]
-    assert names == ["friends(cut=0.6)", "friends(cut=0.8)", "pivot"]
+    assert names[:3] == ["friends(cut=0.6)", "friends(cut=0.8)", "pivot"]
     assert unflip.plot(rows, Figure().add_subplot(), x="cut").get_xlabel() == "share of neighbours"
     assert unflip.plot([cut], Figure().add_subplot()).get_ylabel() == "share of neighbours"
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from unflip.relations.inputs import NamedRelation as NamedRelation
     from unflip.relations.relation import Relation as Relation
     from unflip.reports.findings import summarize as summarize
+    from unflip.reports.pivot import table as table
     from unflip.results.compare import Comparison as Comparison
     from unflip.results.compare import compare as compare
     from unflip.results.format import load_results as load_results
@@ -54,6 +55,7 @@ _MODULES = {
     "models.base": ["Instance"],
     "models.table": ["sample"],
     "parameters.choices": ["vary"],
+    "reports.pivot": ["table"],
     "reports.findings": ["summarize"],
     "results.compare": ["Comparison", "compare"],
     "results.format": ["load_results"],

@@ -3,7 +3,7 @@
 import importlib.util
 import itertools
 import numbers
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 MAX_COUNT = 2**62
@@ -46,6 +46,17 @@ def chance(name: str, value: Any) -> float:
     if not 0 <= float(value) <= 1:
         raise ValueError(f"{name} must lie between 0 and 1, not {value}")
     return float(value) + 0.0
+
+
+def within(least: float, most: float) -> Callable[[str, Any], float]:
+    """A check of a number's range."""
+
+    def check(name: str, value: Any) -> float:
+        if not least <= (value := finite_number(name, value)) <= most:
+            raise ValueError(f"{name} must lie between {least:g} and {most:g}, not {value:g}")
+        return value
+
+    return check
 
 
 def one_of(name: str, value: Any, choices: Collection[str]) -> str:

@@ -1,24 +1,15 @@
 """From what a user names to models or methods: built in, or callables of their own."""
 
-import importlib
 import re
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from unflip.checks import listed, require_extra
+from unflip.own.code import load
 from unflip.parameters.choices import Choice, parse
 from unflip.parameters.fields import Parameterized, Table
 
 Kind = TypeVar("Kind", bound=Parameterized)
-
-
-def _load(what: str, name: str) -> Any:
-    module, _, function = name.partition(":")
-    try:
-        return getattr(importlib.import_module(module), function)
-    except (Exception, SystemExit) as error:  # importing runs the user's code
-        advice = "; leave out .py" * module.endswith(".py")
-        raise ValueError(f"cannot load the {what} {name}: {error}{advice}") from error
 
 
 def _built_in(what: str, name: Any, table: Table) -> Any:
@@ -42,7 +33,7 @@ def choose(
             varied = parse(source)
             thing = varied.thing
             if isinstance(thing, str) and ":" in thing:
-                name, thing = name or thing, _load(what, thing)
+                name, thing = name or thing, load(what, thing)
             if name is None and not callable(thing):
                 choices.append(Choice(_built_in(what, thing, table), varied.written))
                 continue

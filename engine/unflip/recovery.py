@@ -1,6 +1,7 @@
 """`scores` and `recover`: from one relation to its classes."""
 
 import contextlib
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from unflip.analysis.errors import judge
-from unflip.analysis.measures import MEASURES, measures_for
+from unflip.analysis.measures import ERRORS, Trial, measures_for
 from unflip.arrays import Array
 from unflip.checks import whole_number
 from unflip.files.objects import as_relation, labels_of
@@ -18,7 +19,8 @@ from unflip.jit.team import Team, count_jobs
 from unflip.methods.base import Context, Found
 from unflip.methods.table import find_methods
 from unflip.models.base import Instance
-from unflip.own.code import keeping_global_generators
+from unflip.own.generators import keeping_global_generators
+from unflip.own.measures import find_measures
 from unflip.parameters.choices import only
 from unflip.relations import scoring
 from unflip.relations.inputs import is_sparse
@@ -44,6 +46,7 @@ class Recovery:
     items: Sequence[Any]
     _relation: Relation = field(repr=False)
     _found: Found
+    _seconds: float
 
     @cached_property
     def sizes(self) -> Array:
@@ -108,16 +111,18 @@ class Recovery:
             return np.equal.outer(self.labels, self.labels)
         return scoring.dense_rows(*self._relation.scoring_work(None), self.thresholds)
 
-    def errors(self, truth: Any) -> dict[str, float | None]:
+    def errors(self, truth: Any, measures: Any = None) -> dict[str, float | None]:
         """`misclassification`, `pair_error`, `ari`, `nmi` and `overlap`, as a sweep counts them.
 
         `truth` lists the known classes in the items' order, or is a mapping or a pandas series by
-        item. With one true class, `overlap` is None.
+        item. With one true class, `overlap` is None. `measures` adds more, as in `sweep`.
         """
-        truth, n = renumber(labels_of(truth, self.items, "the truth")), self.labels.size
+        truth = renumber(labels_of(truth, self.items, "the truth"))
         judged = self._found.judge(truth) if self._found.judge else judge(truth, self.labels)
-        values = {each.name: each.value(judged, n) for each in measures_for(int(truth.max()) + 1)}
-        return {name: values.get(name) for name in MEASURES}
+        trial = Trial(truth, self.labels, judged[0], self._seconds, lambda: self._relation)
+        asked = [each for each in find_measures(measures).values() if each.name not in ERRORS]
+        values = {x.name: x.figure(trial) for x in measures_for(int(truth.max()) + 1, asked)}
+        return {each.name: values.get(each.name) for each in measures_for(0, asked)}
 
     def plot(self, out: Any = None) -> Any:
         """The relation's matrix in class order, as a matplotlib figure; saved if `out` is given."""
@@ -231,6 +236,8 @@ def recover(
     )
     chosen.check(stored.n, context.told, stored.complete)
     with keeping_global_generators() if chosen.own else contextlib.nullcontext():
-        found = chosen.find(chosen.convert(stored), context)
+        converted, start = chosen.convert(stored), time.process_time()
+        found = chosen.find(converted, context)
+    seconds = time.process_time() - start
     labels = renumber(found.labels)
-    return Recovery(chosen.name, labels, found.thresholds, named.items, stored, found)
+    return Recovery(chosen.name, labels, found.thresholds, named.items, stored, found, seconds)

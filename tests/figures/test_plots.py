@@ -66,9 +66,7 @@ def test_one_point_all_zeros_and_vanishing_bounds(tmp_path, n, suffix, start):
 def test_against_p_and_as_a_heat_map():
     rows = unflip.sweep([101, 200], [0.02, 0.2, 0.35], sizes=[3, 7], trials=20)
     ax = unflip.plot(rows, Figure().add_subplot(), error="misclassification")
-    assert legend(ax)[:2] == ["n = 101", "n = 200"] and {"genie, exact", "critical p"} < {
-        *legend(ax)
-    }
+    assert legend(ax)[:2] == ["n = 101", "n = 200"] and "critical p" in legend(ax)
     ax = unflip.plot(rows, Figure().add_subplot(), heatmap=True)
     assert "critical p = 0.300" in legend(ax)
     assert ax.collections[1].get_array()[2].tolist() == [1, 1]

@@ -77,3 +77,27 @@ def test_a_trial_that_never_ends_is_abandoned(monkeypatch, jobs):
     with pytest.raises(unflip.MethodError, match=r"asleep .* was abandoned") as caught:
         unflip.sweep(20, method=methods, time=0.2, jobs=jobs)
     assert [row.method for row in caught.value.rows] == ["thesis"]
+
+
+def test_defaults_are_values_and_odd_text_survives(tmp_path):
+    def method(relation, cut=0.7, word="a", seed=0, seen=3):
+        return first_row(relation)
+
+    files = {"out": tmp_path / "r.csv", "records": tmp_path / "t.csv", "jobs": 1}
+    methods = [method, unflip.vary(method, cut=0.7, word=["a", "b\nc", "007", ""])]
+    rows = unflip.sweep(**CLEAN, method=methods, **files)
+    assert [(row.cut, row.seen) for row in rows] == [(0.7, 1)] * 4
+    assert (
+        unflip.sweep(**CLEAN, method=methods, **files) == rows == unflip.load_results(files["out"])
+    )
+    assert len(unflip.compare(files["records"], unflip.vary(method, word="007"))) == 3
+
+
+def test_a_fitted_object_keeps_its_name(tmp_path):
+    class Fitter:
+        def __call__(self, relation):
+            self.labels_ = first_row(relation)
+            return self.labels_
+
+    cell = CLEAN | {"method": Fitter(), "out": tmp_path / "r.csv", "jobs": 1}
+    assert (rows := unflip.sweep(**cell)) == unflip.sweep(**cell) and "Fitter" in rows[0].method

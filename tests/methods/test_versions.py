@@ -20,6 +20,8 @@ PINNED_METHODS = {
     "leiden": ("1", 590, 140),
     "leiden-modularity": ("1", 256, 45594),
     "louvain": ("1", 698, 49374),
+    "infomap": ("1", 3198, 600750),
+    "components": ("1", 3198, 600750),
     "modularity": ("1", 286, 135772),
 }
 PINNED_ESTIMATORS = {

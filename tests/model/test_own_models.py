@@ -1,15 +1,17 @@
 """A generator of your own."""
 
+import dataclasses
 import inspect
 import os
 import re
 from pathlib import Path
 
 import networkx
+import numba
 import numpy as np
 import pandas
 import pytest
-from scipy import sparse
+from scipy import sparse, stats
 
 import unflip
 from helpers import numbers
@@ -137,3 +139,35 @@ def test_from_the_command_line(cli):
     assert status == 0 and "afresh" not in said
     assert cli("sample --n 30 --model my_models:cliques(leak=0) --out a.csv")[0] == 0
     assert "misclassification 0," in cli("recover a.csv --truth a.labels.csv")[2]
+
+
+@dataclasses.dataclass(slots=True)
+class Leak:
+    share: float
+
+
+def test_objects_as_parameters_are_told_apart_by_their_content():
+    def model(n, rng, leak, law):
+        return cliques(n, rng, leak.share)
+
+    def sweep():
+        np.random.random()
+        varied = unflip.vary(model, leak=[Leak(0.1), Leak(0.6)], law=stats.norm())
+        return unflip.sweep(20, model=varied, method="pivot", trials=3, jobs=1)
+
+    assert len(rows := sweep()) == 2 and numbers(sweep()) == numbers(rows)
+
+
+def test_compiled_code_is_seeded_and_any_default_can_be_asked_for():
+    draw = numba.njit(lambda n: np.random.randint(0, 3, n))
+
+    def model(n, rng, shape=(1, 2)):
+        return np.eye(n), draw(n)
+
+    cell = {"model": model, "method": lambda relation, shape: np.arange(20) % shape[1], "trials": 5}
+    assert numbers(unflip.sweep(20, **cell, jobs=1)) == numbers(unflip.sweep(20, **cell, jobs=1))
+
+
+def test_each_model_has_its_own_default_method():
+    rows = unflip.sweep(30, model=["planted", cliques], trials=1, jobs=1)
+    assert [row.method for row in rows] == ["bernstein", "likelihood"]

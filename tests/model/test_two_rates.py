@@ -91,3 +91,13 @@ def test_the_limits_have_their_published_forms():
     assert unflip.signal_to_noise(n, 2, p_in=5 / n, p_out=1 / n) == pytest.approx(16 / 12)
     assert unflip.exact_recovery_ratio(n, 2, **log) == pytest.approx(2, 1e-5)
     assert unflip.least_misclassification(n, 2, **log) == pytest.approx(n**-2.0, 1e-3, 0)
+
+
+def test_a_rule_with_its_own_p_scores_mostly_empty_classes_rightly():
+    cell, method = {"n": 60, "p_in": 0.4, "p_out": 0.02, "classes": 2}, "thesis(p=0.2)"
+    instance = unflip.sample(**cell)
+    expected = unflip.recover(instance, method).errors(instance.labels)["pair_error"]
+    for storage in ("dense", "sparse"):
+        assert (
+            unflip.sweep(**cell, method=method, trials=1, storage=storage)[0].pair_error == expected
+        )

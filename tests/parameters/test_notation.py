@@ -108,7 +108,7 @@ def test_from_the_command_line_to_a_figure_and_a_comparison(cli):
     )
     assert status == 0 and "resolution" in out and "at resolution = 0.3" in said
     ax = unflip.plot("r.csv", Figure().add_subplot(), error="ari")
-    assert ax.get_xlabel() == "resolution" and len(ax.get_legend().get_texts()) == 2
+    assert ax.get_xlabel() == "resolution" and len(ax.get_legend().get_texts()) == 3
     assert [row.resolution for row in unflip.compare("t.csv", "leiden")] == [0.3, 0.4, None]
     assert "leiden(resolution=0.3)" in cli("compare t.csv --baseline likelihood")[2]
     cli("sample --n 40 --out a.csv")

@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 import naive
 import unflip
 from unflip.analysis.intervals import difference_interval, sign_test
-from unflip.analysis.measures import MEASURES, figure_names
+from unflip.analysis.measures import figure_names
 from unflip.methods.base import METHODS
 
 
@@ -25,11 +25,11 @@ def test_every_method_replays_from_its_instance(records):
     for record in frame.itertuples():
         instance = unflip.sample(**cell, trial=record.trial)
         errors = unflip.recover(instance, record.method).errors(instance.labels)
-        assert errors == pytest.approx({name: getattr(record, name) for name in MEASURES})
+        assert errors == pytest.approx({name: getattr(record, name) for name in errors})
     for row in rows:
         mine = frame[frame.method == row.method]
         assert mine.trial.tolist() == [0, 1, 2]
-        for name in figure_names():
+        for name in figure_names(always=True):
             value, low, high = row.estimate(name)
             assert low <= value <= high and value == pytest.approx(mine[name].mean())
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 
+import pandas
 import pytest
 
 import unflip
@@ -175,3 +176,9 @@ def test_records_match_the_results_after_kills(out, tmp_path):
     rows = unflip.sweep([22, 120], 0.1, method=["bernstein", "thesis"], trials=12000, records=whole)
     assert records.read_bytes() == whole.read_bytes()
     assert numbers(unflip.load_results(out)) == numbers(rows)
+
+
+def test_a_file_that_pandas_saved_again_resumes(out):
+    rows = unflip.sweep([20, 60], 0.05, classes=2, trials=5, out=out)
+    pandas.read_csv(out).to_csv(out, index=False)
+    assert unflip.sweep([20, 60], 0.05, classes=2, trials=5, out=out) == rows

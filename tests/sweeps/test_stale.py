@@ -115,3 +115,27 @@ def test_the_version_is_the_same_in_every_process(tmp_path):
         environment = os.environ | {"PYTHONHASHSEED": seed}
         subprocess.run([sys.executable, script], cwd=tmp_path, env=environment, check=True)
     assert len(unflip.load_results(tmp_path / "r.csv")) == 1
+
+
+GENERATOR = """import numpy
+def model(n, rng):
+    return numpy.eye(n), numpy.arange(n) % int(open('args').read())
+def f(relation):
+    return range(relation.n)
+"""
+
+
+def test_a_changed_model_changes_all_its_cells_so_that_they_still_pair(run):
+    cell = {"model": "mine:model", "p": None, "classes": None, "records": "t.csv"}
+    run({"mine.py": GENERATOR, "args": "20"}, **cell, method=["mine:f", "pivot"])
+    run({"args": "2"}, **cell, method="components")
+    run({}, **cell, method=["mine:f", "pivot"])
+    compared = unflip.compare("t.csv", "pivot")
+    assert len(compared) == 3 and all(row.ties == 4 for row in compared)
+
+
+def test_a_setting_made_after_import_reaches_the_workers(run):
+    source = f"import core\ndef f(relation): return {RIGHT} if core.GOOD else {WRONG}"
+    assert run({"mine.py": source, "core.py": "GOOD = False"}).failures == 4
+    sys.modules["core"].GOOD = True
+    assert unflip.sweep(**CLEAN | {"jobs": 2}, method="mine:f")[0].failures == 0

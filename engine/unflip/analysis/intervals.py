@@ -118,3 +118,11 @@ def sign_test(wins: int, losses: int) -> float:
         if fewer == more
         else min(1.0, max(2 * float(betainc(more, fewer + 1, 0.5)), math.ulp(0)))
     )
+
+
+def student_interval(mean: float, deviation: float | None, count: int) -> tuple[float, float]:
+    """For a measure with no known range. It is exact only for normal values."""
+    if deviation is None:
+        return -math.inf, math.inf
+    half = float(stdtrit(count - 1, 1 - TAIL)) * deviation / math.sqrt(count)
+    return mean - half, mean + half

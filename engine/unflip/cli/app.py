@@ -41,6 +41,7 @@ for command in (
     sweep.sweep,
     threshold.threshold,
     results.plot,
+    results.table,
     results.compare,
     instances.explain,
     recover.recover,

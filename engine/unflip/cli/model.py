@@ -11,8 +11,8 @@ from unflip.models.planted.setting import Setting
 from unflip.parameters.lists import Typed
 
 _MODEL = (
-    "planted (the default), or package.module:function for a generator of your own. "
-    "Parameters go in brackets: NAME(key=value, ...)."
+    "planted (the default), lfr, blocks, network, or package.module:function. "
+    "Parameters go in brackets: lfr(mu=0.1..0.8:8)."
 )
 
 

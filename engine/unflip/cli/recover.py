@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 _LISTED_SIZES = 12
 _CLEAR_EVIDENCE = 5.0  # log odds; pure noise reaches half of this in a few trials of 100
 _MISFIT = 6.0  # standard deviations
+_USUAL_MEASURES = ("ami", "precision", "recall", "f1", "classes_found")
 _READING = "Reading the file"
 
 
@@ -90,6 +91,7 @@ def recover(
     truth: Annotated[
         Path | None, option("Known classes (item,class), to count errors against.", "FILE")
     ] = None,
+    measures: values.Measures = None,
     p: Annotated[
         str | None,
         option(
@@ -164,6 +166,7 @@ def recover(
     """Find the classes in your own noisy "same or not" relation."""
     from unflip.files.labels import format_labels, read_labels
     from unflip.methods.table import find_methods
+    from unflip.own.measures import find_measures
 
     check_distinct(file, out, plot, truth)
     if (out := file_or_none(out)) is not None:
@@ -173,7 +176,10 @@ def recover(
     if plot is not None:
         figure_path(plot)
     told = {"p": p, "epsilon": number("--epsilon", epsilon), "classes": classes, "effort": effort}
-    with running_own_code(method):  # refuse a bad one before reading
+    if measures and truth is None:
+        raise ValueError("--measures needs the known classes: give --truth")
+    with running_own_code(method, measures):  # refuse a bad one before reading
+        asked = find_measures(values.named(measures) or _USUAL_MEASURES)
         chosen = only("method", [each.adding(**told) for each in find_methods(method)])
     named = unflip.read(
         file,
@@ -208,7 +214,8 @@ def recover(
     method_values = chosen.kind.given(chosen.written, named.relation.n).arguments
     messages = list(_summary(found, method_values.get("classes")))
     if known is not None:
-        figures = found.errors(known).items()
+        with running_own_code():
+            figures = found.errors(known, list(asked.values())).items()
         errors = ", ".join(f"{name} {value:.4g}" for name, value in figures if value is not None)
         messages.append("; ".join([f"Against {truth}: {errors}", *notes]) + ".")
     if guarded:

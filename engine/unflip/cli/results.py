@@ -1,5 +1,6 @@
-"""`unflip plot` and `unflip compare`: the commands that read what a sweep wrote."""
+"""`unflip plot`, `table` and `compare`: the commands that read what a sweep wrote."""
 
+import sys
 import tempfile
 from pathlib import Path
 from typing import Annotated
@@ -13,11 +14,12 @@ from unflip.cli.output import (
     file_or_none,
     is_stream,
     report_records,
+    show,
     standard_output,
 )
 from unflip.cli.values import option
 from unflip.messages import say
-from unflip.saving import writable_path
+from unflip.saving import replacing, user_path, writable_path
 
 
 def plot(
@@ -31,14 +33,10 @@ def plot(
     error: Annotated[
         str, option(f"{values.FIGURES}. Default: failure_rate.", "NAME")
     ] = "failure_rate",
-    x: Annotated[
-        str | None,
-        option(
-            "A parameter, such as n or p. Default: whichever has most values.", "AXIS", None, "--x"
-        ),
-    ] = None,
+    x: values.Axis = None,
     y: Annotated[str | None, option("The second axis of a heat map.", "AXIS", None, "--y")] = None,
     heatmap: Annotated[bool, option("Draw over two parameters.", None, None, "--heatmap")] = False,
+    bars: values.Bars = None,
     scale: Annotated[
         str | None,
         option(
@@ -62,6 +60,7 @@ def plot(
             x=x,
             y=y,
             heatmap=heatmap,
+            bars=bars,
             scale=scale,
             x_scale=x_scale,
             theory=theory,
@@ -75,6 +74,27 @@ def plot(
             say(f"Drew {out}.")
 
 
+def table(
+    results: Annotated[
+        list[Path], typer.Argument(help="Results files of unflip sweep.", show_default=False)
+    ],
+    error: Annotated[
+        str, option(f"{values.FIGURES}. Default: misclassification.", "NAME")
+    ] = "misclassification",
+    out: Annotated[
+        Path | None, option("A .tex, .md or .csv file. Default: Markdown on stdout.", "FILE")
+    ] = None,
+) -> None:
+    """A table for a paper: methods across, parameters down, and the best in bold."""
+    for each in results:
+        check_distinct(out, each)
+    text = unflip.table(results, error, out=file_or_none(out))
+    if file_or_none(out):
+        say(f"Wrote {out}.")
+    else:
+        show(text.rstrip())
+
+
 def compare(
     records: Annotated[
         Path, typer.Argument(help="The file of unflip sweep --records.", show_default=False)
@@ -85,12 +105,21 @@ def compare(
     error: Annotated[
         str, option(f"{values.FIGURES}. Default: misclassification.", "NAME")
     ] = "misclassification",
-    out: Annotated[Path | None, option("The comparisons, as CSV.", "FILE")] = None,
+    out: Annotated[
+        Path | None, option("The comparisons, as .tex, .md, or else CSV.", "FILE")
+    ] = None,
 ) -> None:
     """Is my method better? Wins, ties and losses on the same instances, and a paired test."""
+    from unflip.reports.documents import comparisons_document
     from unflip.reports.tables import comparisons_table
 
     check_distinct(records, out)
     if file_or_none(out):
         writable_path(out)
-    report_records(unflip.compare(records, baseline, error=error), comparisons_table, out)
+    rows = unflip.compare(records, baseline, error=error)
+    if out and (kind := out.suffix[1:].lower()) in ("tex", "md"):
+        with replacing(user_path(out)) as file:
+            file.write(comparisons_document(rows, kind).encode())
+        show(comparisons_table(rows, sys.stdout))
+    else:
+        report_records(rows, comparisons_table, out)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import unflip
+from unflip.checks import one_of
 from unflip.cli import values
 from unflip.cli.model import takes_model
 from unflip.cli.output import (
@@ -19,7 +20,7 @@ from unflip.cli.output import (
     standard_output,
 )
 from unflip.cli.values import option
-from unflip.figures.formats import figure_path
+from unflip.figures.formats import BARS, figure_path
 from unflip.messages import say
 from unflip.parameters.lists import number
 
@@ -27,18 +28,18 @@ if TYPE_CHECKING:
     from unflip.results.rows import Result
 
 
-def report(rows: Sequence["Result"], out: Path | None, error: str) -> None:
+def report(rows: Sequence["Result"], out: Path | None, shown: Sequence[str]) -> None:
     """People get the table. A pipe gets the CSV, unless that went to a file."""
     from unflip.reports.tables import results_table
     from unflip.results.format import format_results
 
     if is_stream(out) or (out is None and not sys.stdout.isatty()):
         if rows:
-            say(results_table(rows, sys.stderr, error))
+            say(results_table(rows, sys.stderr, shown))
         with standard_output() as file:
             file.write(format_results(rows).encode())
     elif rows:
-        show(results_table(rows, sys.stdout, error))
+        show(results_table(rows, sys.stdout, shown))
 
 
 def _could_be_measured(row: "Result", quick: bool) -> bool:
@@ -53,6 +54,7 @@ def _could_be_measured(row: "Result", quick: bool) -> bool:
 def sweep(
     model: dict[str, Any],
     method: values.Methods = None,
+    measures: values.Measures = None,
     trials: Annotated[
         str | None,
         option("The most trials in a cell. Default: a few seconds' worth.", "COUNT", "Stopping"),
@@ -73,8 +75,11 @@ def sweep(
     ] = None,
     plot: Annotated[Path | None, option("Draw the curves, as PNG, SVG or PDF.", "FILE")] = None,
     error: Annotated[
-        str, option(f"What --plot draws: {values.FIGURES}. Default: misclassification.", "NAME")
-    ] = "misclassification",
+        str | None,
+        option(f"What --plot draws: {values.FIGURES}. Default: misclassification.", "NAME"),
+    ] = None,
+    x: values.Axis = None,
+    bars: values.Bars = None,
     jobs: values.Jobs = None,
     storage: values.Storage = "auto",
     scheduler: values.Scheduler = None,
@@ -94,23 +99,27 @@ def sweep(
     With no --n or --method, this is the thesis's experiment: both rules, from n = 10 to 1,000,000,
     with --estimator auto.
     """
-    from unflip.analysis.measures import figure_names
-    from unflip.checks import one_of
+    from unflip.own.measures import with_error
 
     check_distinct(out, plot, records)
-    error = one_of("error", error, figure_names())
+    with running_own_code(error, measures):
+        figure, kept = with_error(error or "misclassification", values.named(measures))
+    if bars is not None:
+        one_of("bars", bars, BARS)
     if plot is not None:
         figure_path(plot)
+    shown = [each.name for each in kept]
     quick = not model.keys() & {"n", "model"}
     estimator = estimator or ("auto" if quick and not method else "plain")
     names = values.named(method or (["bernstein,thesis"] if quick else None))
     with (
-        reporting_faults(partial(report, out=out, error=error)),
+        reporting_faults(partial(report, out=out, shown=shown)),
         running_own_code(names, model.get("model")),
     ):
         rows = unflip.sweep(
             **model,
             method=names,
+            measures=kept,
             trials=number("--trials", trials),
             failures=number("--failures", failures),
             precision=precision,
@@ -126,15 +135,15 @@ def sweep(
             isolate=True,
         )
     try:
-        report(rows, out, error)
-        say("\n".join(unflip.summarize(rows)))
+        report(rows, out, shown)
+        say("\n".join(unflip.summarize(rows, error and figure)))
         sizes = [row.n for row in rows if _could_be_measured(row, quick)]
-        if sizes and estimator.strip().lower() != "auto":
+        if sizes and estimator.strip().lower() != "auto" and all(each.better < 0 for each in kept):
             say(
                 "Where no trial failed, --estimator auto can measure the errors, "
                 f"up to n = {max(sizes):,}."
             )
     finally:  # the figure is worth having even if the table could not be written
         if plot is not None:
-            unflip.plot(rows, error=error, out=plot)
+            unflip.plot(rows, error=figure, x=x, bars=bars, out=plot)
             say(f"Drew {plot}.")

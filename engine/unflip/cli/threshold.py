@@ -32,6 +32,7 @@ def threshold(
         str, option(f"{values.FIGURES}. Default: failure_rate.", "NAME")
     ] = "failure_rate",
     method: values.Methods = None,
+    measures: values.Measures = None,
     between: Annotated[
         str | None, option("The range. Default: 1e-5,0.499 for p and 10,1e4 for n.", "LOW,HIGH")
     ] = None,
@@ -54,11 +55,12 @@ def threshold(
         figure_path(plot)
     ends = None if between is None else [number("--between", x) for x in split(between)]
     report = partial(report_records, table=thresholds_table, out=out if is_stream(out) else None)
-    with reporting_faults(report), running_own_code(method, model.get("model")):
+    with reporting_faults(report), running_own_code(method, model.get("model"), error, measures):
         found = unflip.threshold(
             *(solve, target, error),
             **model,
             method=values.named(method),
+            measures=values.named(measures),
             between=ends,
             tolerance=tolerance,
             time=values.duration(time),

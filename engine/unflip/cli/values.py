@@ -17,7 +17,8 @@ def option(text: str, metavar: str | None = None, panel: str | None = None, *nam
     )
 
 
-FIGURES = "misclassification, pair_error, failure_rate, ari, nmi or overlap"
+_ASKED_FOR = "ami, precision, recall, f1, classes_found, seconds"
+FIGURES = f"misclassification, pair_error, failure_rate, ari, nmi, overlap, {_ASKED_FOR} or yours"
 
 Seed = Annotated[int, option("The same seed gives the same results. Default: 0.", "SEED")]
 Trial = Annotated[int, option("Which trial of the sweep with this seed. Default: 0.", "I")]
@@ -27,10 +28,23 @@ Methods = Annotated[
     list[str] | None,
     option(
         "bernstein (the default), thesis, likelihood, belief, editing, genie, pivot, leiden, "
-        "leiden-modularity, louvain, modularity, spectral, bethe, or package.module:function. "
+        "leiden-modularity, louvain, modularity, infomap, components, spectral, bethe, or "
+        "package.module:function. "
         "Parameters go in brackets: leiden(resolution=[0.3,0.4]).",
         "LIST",
     ),
+]
+Measures = Annotated[
+    list[str] | None,
+    option(f"More measures: {_ASKED_FOR}, or [name=]package.module:function.", "LIST"),
+]
+Axis = Annotated[
+    str | None,
+    option("A parameter, or seconds. Default: whichever has most values.", "AXIS", None, "--x"),
+]
+Bars = Annotated[
+    str | None,
+    option("interval, sd or none. Default: interval for an error, and else sd.", "KIND"),
 ]
 Time = Annotated[
     str | None, option("A limit on the whole run: 90, 10m, 8h, 2d.", "DURATION", "Stopping")

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, NamedTuple, Self
 
+from unflip.analysis.measures import Measure
 from unflip.estimators.totals import Outcome, Totals
 from unflip.jit.team import Team
 from unflip.methods.base import Method
@@ -28,11 +29,13 @@ class Work(NamedTuple):
     storage: str
     first: int = 0
     trials: int = 1
+    measures: tuple[Measure, ...] = ()  # beside those that are always kept
 
     @property
     def codes(self) -> list[UserCode]:
         """The users' code that it runs."""
-        return [each.code for each in (self.model, *self.methods) if isinstance(each, Own)]
+        owns = [each.code for each in (self.model, *self.methods) if isinstance(each, Own)]
+        return owns + [each.code for each in self.measures if each.code]
 
     @property
     def tiny(self) -> "Work":
@@ -40,7 +43,9 @@ class Work(NamedTuple):
         model, kinds = self.model, (type(each) for each in self.methods if not each.own)
         summed = isinstance(model, Setting) and sums_rows(model.n, summed_share(model))
         setting = _TINY[(1 if summed and self.storage == "dense" else 2) if model.complete else 0]
-        return Work(setting, tuple(kind() for kind in dict.fromkeys(kinds)), self.storage)
+        methods = tuple(kind() for kind in dict.fromkeys(kinds))
+        ours = tuple(each for each in self.measures if not each.code)
+        return Work(setting, methods, self.storage, measures=ours)
 
 
 class Cost(NamedTuple):

@@ -63,7 +63,11 @@ class ByRuns(Estimator):
                 outcomes.append(Outcome(work.first, error=describe_error(error)))
             else:
                 seconds = team.clock() - start
-                kept = {0: fingerprint(repr(run).encode())} if method.own and not work.first else {}
+                kept = (
+                    {0: f"/{fingerprint(repr(run).encode())}"}
+                    if method.own and not work.first
+                    else {}
+                )
                 outcome = Outcome(work.first, 1, seconds, runs=(run,), fault=fault)
                 outcomes.append(replace(outcome, fingerprints=kept))
         return outcomes

@@ -1,8 +1,9 @@
 """What trials give, and what they add up to."""
 
 import functools
+import math
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any, NamedTuple, Self
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from unflip.analysis.errors import Judged
-from unflip.analysis.measures import measures_for
+from unflip.analysis.measures import RAW_BITS, Measure, measures_for
 from unflip.arrays import Array
 from unflip.models.base import Model
 
@@ -41,6 +42,16 @@ class Moments(NamedTuple):
         squares = (int(high.dot(high)) << 2 * _HALF) + (int(high.dot(low)) << _HALF + 1)
         return cls(int(losses.sum()), squares + int(low.dot(low)), largest, trials)
 
+    @classmethod
+    def of_raw(cls, values: Array) -> "Moments":
+        whole = list(map(int, np.ldexp(values, RAW_BITS).tolist()))
+        return cls(sum(whole), sum(x * x for x in whole), max(whole, default=0), len(whole))
+
+    def deviation(self, scale: int) -> float | None:
+        """The sample's standard deviation, where `scale` stands for 1."""
+        spread, pairs = self.trials * self.squares - self.total**2, self.trials * (self.trials - 1)
+        return math.sqrt(max(spread, 0) / (pairs * scale**2)) if pairs else None
+
     def plus(self, other: "Moments") -> "Moments":
         total, squares = self.total + other.total, self.squares + other.squares
         return Moments(total, squares, max(self.largest, other.largest), self.trials + other.trials)
@@ -58,8 +69,9 @@ class Totals:
     fault: str = ""  # why those cannot be trusted
     seconds: float = 0.0
     conversion_seconds: float = 0.0
-    fingerprints: Mapping[int, str] = field(default_factory=dict)  # of users' code, by trial
+    fingerprints: Mapping[int, str] = field(default_factory=dict)  # by trial: INSTANCE/ANSWER
     made_by: tuple[str, ...] = ()  # releases of unflip, and of peers' libraries
+    versions: Mapping[str, str] = field(default_factory=dict)  # of users' measures
 
     def __add__(self, later: "Totals") -> "Totals":
         """A measure that the later trials lack stays as it is, and one that they add is unknown."""
@@ -79,6 +91,7 @@ class Totals:
             self.conversion_seconds + later.conversion_seconds,
             _kept({**self.fingerprints, **later.fingerprints}, failed),
             tuple(dict.fromkeys(self.made_by + later.made_by)),
+            self.versions,
         )
 
 
@@ -102,21 +115,37 @@ class Outcome:
     seconds: float = 0.0
     failed: Array = field(default_factory=lambda: np.zeros(0, np.int64))  # counted from `first`
     losses: Mapping[str, Array] = field(default_factory=dict)  # of those, by measure
+    values: Mapping[str, Array] = field(default_factory=dict)  # of all trials, by raw measure
     conversion_seconds: float = 0.0
     runs: tuple[Run, ...] = ()
     fault: str = ""
     fingerprints: Mapping[int, str] = field(default_factory=dict)
     made_by: tuple[str, ...] = ()
+    versions: Mapping[str, str] = field(default_factory=dict)
     error: str = ""  # what went wrong in the trial after these
     model_erred: bool = False  # and not the method
 
     @classmethod
     def measured(
-        cls, model: Model, first: int, trials: int, failed: Judged, seconds: float
+        cls,
+        model: Model,
+        asked: Iterable[Measure],
+        trials: range,
+        failed: Judged,
+        seconds: float,
+        figures: Mapping[str, Array] | None = None,
     ) -> Self:
-        measures = measures_for(model.max_classes)
-        losses = {each.name: each.whole(failed, model.n).copy() for each in measures}
-        return cls(first, trials, seconds, failed["trial"] - first, losses)
+        """`figures` are those of every trial, for the measures that have no loss."""
+        places, losses, values = failed["trial"] - trials.start, {}, {}
+        for each in measures_for(model.max_classes, asked):
+            if each.loss:
+                losses[each.name] = each.whole(each.loss(failed, model.n))
+            elif figures and each.raw:
+                values[each.name] = figures[each.name][: len(trials)]
+            elif figures:
+                losses[each.name] = each.whole(1 - figures[each.name][places])
+        versions = {each.name: each.code.version for each in asked if each.code}
+        return cls(trials.start, len(trials), seconds, places, losses, values, versions=versions)
 
     def head(self, trials: int) -> Self:
         """The first trials only."""
@@ -127,6 +156,7 @@ class Outcome:
             seconds=share * self.seconds,
             failed=self.failed[:kept],
             losses={name: each[:kept] for name, each in self.losses.items()},
+            values={name: each[:trials] for name, each in self.values.items()},
             conversion_seconds=share * self.conversion_seconds,
             runs=self.runs[:trials],
             fingerprints={i: x for i, x in self.fingerprints.items() if i < self.first + trials},
@@ -135,6 +165,7 @@ class Outcome:
 
     def totals(self) -> Totals:
         sums = {name: Moments.of(each, self.trials) for name, each in self.losses.items()}
+        sums |= {name: Moments.of_raw(each) for name, each in self.values.items()}
         failed = tuple((self.first + self.failed[:KEPT_FAILURES]).tolist())
         return Totals(
             *(self.trials, self.failed.size, sums, failed, self.runs, self.fault),
@@ -144,4 +175,5 @@ class Outcome:
                 _kept(self.fingerprints, failed),
                 self.made_by,
             ),
+            self.versions,
         )

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from unflip.analysis.measures import title_of
+from unflip.analysis.measures import measure_named
 from unflip.figures.overlays import crossings
 from unflip.figures.scales import is_logarithmic, tick_plainly
-from unflip.figures.style import COLOURS, GREY, LIMIT_STYLES, MARKERS, literal
+from unflip.figures.style import COLOURS, GREY, LIMIT_STYLES, literal, look
 from unflip.methods.cuts.method import Bernstein
 from unflip.models.planted.setting import Setting, moved_setting
 from unflip.parameters.choices import Choice
@@ -87,16 +87,17 @@ def draw_boundaries(ax: Any, found: Sequence[Threshold], x: str | None, theory: 
     def words(row: Threshold, names: list[str]) -> list[str]:
         return [describe(name, row[name]) for name in names if row.get(name) is not None]
 
-    curves, key = defaultdict(list), dict[str, Any]()
+    curves: dict[str, list[Threshold]] = defaultdict(list)
+    key: dict[str, Any] = {}
     for row in sorted(found, key=lambda row: _number(getattr(row, x))):
         curves[", ".join([row.method, *words(row, varied)])].append(row)
+    lost = [name for name, rows in curves.items() if all(row.value is None for row in rows)]
+    curves = {name: rows for name, rows in curves.items() if name not in lost}
     for index, (name, rows) in enumerate(curves.items()):
         places = [_number(getattr(row, x)) for row in rows]
         value, low, high = np.array([(row.value, row.low, row.high) for row in rows], float).T
-        style = {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
-        key[literal(name)] = ax.errorbar(
-            places, value, [value - low, high - value], ms=4.5, **style
-        )
+        bars = [value - low, high - value]
+        key[literal(name)] = ax.errorbar(places, value, bars, ms=4.5, **look(index))
     if is_logarithmic(x, np.array([_number(getattr(row, x)) for row in found])):
         ax.set_xscale("log")
         tick_plainly(ax.xaxis)
@@ -112,4 +113,6 @@ def draw_boundaries(ax: Any, found: Sequence[Threshold], x: str | None, theory: 
         key.values(), key, loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize=9
     )
     common = words(first, [name for name in given if name not in varied])
-    return ", ".join([f"where the {title_of(first.error)} is {first.target:g}", *common])
+    return ", ".join(
+        [f"where the {measure_named(first.error).title} is {first.target:g}", *common]
+    ) + f"; none for {', '.join(lost)}" * bool(lost)

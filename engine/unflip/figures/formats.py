@@ -6,6 +6,7 @@ from typing import Any
 from unflip.saving import writable_path
 
 FORMATS = ("png", "svg", "pdf")
+BARS = ("interval", "sd", "none")
 
 
 def figure_path(value: Any) -> Path:

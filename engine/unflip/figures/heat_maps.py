@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.colors import ListedColormap, LogNorm, Normalize
 from matplotlib.patheffects import withStroke
 
-from unflip.analysis.measures import ERRORS, title_of
+from unflip.analysis.measures import ERRORS, measure_named
 from unflip.arrays import Array
 from unflip.figures.overlays import limit_margins
 from unflip.figures.scales import is_logarithmic
@@ -31,6 +31,10 @@ def _edges(centres: Array, logarithmic: bool) -> Array:
 
 def colour_scale(curves: list[Curve], error: str, scale: str | None) -> Normalize:
     """One scale for all the panels."""
+    if measure_named(error).raw:
+        means = [row.estimate(error)[0] for curve in curves for row in curve.rows]
+        logarithmic = min(means) > 0 and (scale == "log" or (not scale and error == "seconds"))
+        return (LogNorm if logarithmic else Normalize)(min(means), max(means))
     if error not in ERRORS or scale == "linear":
         return Normalize(0, 1)
     values = [
@@ -108,4 +112,4 @@ def draw_heat_map(ax: Any, curve: Curve, error: str, scale: Normalize, theory: b
             loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=2, frameon=False, fontsize=9
         )
     if np.isfinite(values).any():
-        ax.figure.colorbar(mesh, ax=ax, label=title_of(error))
+        ax.figure.colorbar(mesh, ax=ax, label=literal(measure_named(error).title))

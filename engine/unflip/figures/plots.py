@@ -1,21 +1,22 @@
 """`plot`: results as curves or as a heat map."""
 
 import os
+from dataclasses import replace
 from typing import Any
 
-from unflip.analysis.measures import ERRORS, figure_names
+from unflip.analysis.measures import ERRORS, measure_named
 from unflip.checks import one_of
 from unflip.figures.boundaries import draw_boundaries
-from unflip.figures.formats import figure_path
+from unflip.figures.formats import BARS, figure_path
 from unflip.figures.heat_maps import colour_scale, draw_heat_map
 from unflip.figures.lines import draw_lines
 from unflip.figures.scales import SCALES
-from unflip.figures.style import literal, new_figure, save_figure
+from unflip.figures.style import literal, new_figure, save_figure, short
 from unflip.reports.axes import check_axis, rank_axes
-from unflip.reports.curves import Curve, group_curves, is_measured
+from unflip.reports.curves import Curve, group_curves, with_measure
 from unflip.results.columns import column_order
 from unflip.results.format import gather_results
-from unflip.results.rows import Result
+from unflip.results.rows import Result, figure_in
 from unflip.thresholds.threshold import Threshold
 
 _MOST_PANELS = 12
@@ -39,7 +40,7 @@ def _heat_maps(
     colours = colour_scale(curves, error, scale)
     for panel, curve in zip(panels, curves, strict=True):
         draw_heat_map(panel, curve, error, colours, theory)
-        panel.set_title(literal(curve.name), fontsize=11)
+        panel.set_title(short(curve.name, 50), fontsize=11)
     return panels[0]
 
 
@@ -55,9 +56,9 @@ def _heat_map_axes(rows: list[Result], x: str | None, y: str | None) -> list[str
     return [name or free.pop(0) for name in named]
 
 
-def _finish(ax: Any, title: str | None, out: Any) -> Any:
-    if title is not None:
-        ax.set_title(literal(title), fontsize=11)
+def _finish(ax: Any, title: str | None, out: Any, common: str = "") -> Any:
+    if title is not None or common:
+        ax.set_title(short(common) if title is None else literal(title), fontsize=11)
     if out is not None:
         save_figure(ax.figure, out)
     return ax
@@ -71,6 +72,7 @@ def plot(
     x: str | None = None,
     y: str | None = None,
     heatmap: bool = False,
+    bars: str | None = None,
     scale: str | None = None,
     x_scale: str | None = None,
     theory: bool = True,
@@ -82,14 +84,18 @@ def plot(
     Parameters
     ----------
     rows
-        Results, the paths of results files, or the list that `threshold` returned.
+        Results, the paths of results files, a pandas frame of results, or the list
+        that `threshold` returned.
     ax
         Matplotlib axes to draw on.
     error
-        One of the three errors, `ari`, `nmi` or `overlap`.
+        Any measure that the rows have. 'seconds' is the time of a trial.
     x, y, heatmap
         The parameter to draw against, of the model or of a method. Default: whichever has most
-        values. A heat map has a second one.
+        values. A heat map has a second one. x='seconds' draws against time.
+    bars
+        'interval', 'sd' or 'none'. Default: the 95% interval for an error, and else one standard
+        deviation.
     scale
         The error's axis: 'log', 'linear', or 'exponent', on which exp(-c·n^α) is straight. That is
         the default once errors pass 1e-40.
@@ -111,7 +117,6 @@ def plot(
     >>> unflip.plot(unflip.sweep([20, 30], trials=100), out="curve.png").get_ylabel()
     'failure rate'
     """
-    error = one_of("error", error, figure_names())
     scale = scale and one_of("scale", scale, SCALES)
     x_scale = x_scale and one_of("x_scale", x_scale, ("log", "linear"))
     if ax is not None and not hasattr(ax, "figure"):
@@ -121,21 +126,25 @@ def plot(
     if isinstance(rows, list) and rows and isinstance(rows[0], Threshold):
         ax = new_figure(8.6, 4.8, out is not None).add_subplot() if ax is None else ax
         common = draw_boundaries(ax, rows, x, theory)
-        return _finish(ax, common if title is None else title, out)
+        return _finish(ax, title, out, common)
     results = gather_results(rows)
-    if error not in ERRORS:
-        if scale not in (None, "linear"):
-            raise ValueError(f"{error} is drawn on a linear scale only")
-        if not (results := [row for row in results if is_measured(row, error)]):
-            raise ValueError(f"no row has a value of {error}: it comes only from plain trials")
+    results = with_measure(results, error := figure_in(results, error))
+    bars = one_of("bars", bars or ("interval" if error in ERRORS else "sd"), BARS)
+    if error not in ERRORS and scale not in (None, "linear", "log" * measure_named(error).raw):
+        raise ValueError(f"{error} cannot be drawn on the scale {scale}")
     if heatmap or y:
         curves = group_curves(results, *_heat_map_axes(results, x, y))
         ax = _heat_maps(curves, error, scale, theory, ax, out is not None)
         if title is not None:
             ax.figure.suptitle(literal(title))
     else:
-        curves = group_curves(results, check_axis(results, x) if x else rank_axes(results)[0])
+        timed = str(x).strip().lower() == "seconds"
+        axis = check_axis(results, x, words=True) if x and not timed else rank_axes(results)[0]
+        curves = [replace(curve, timed=timed) for curve in group_curves(results, axis)]
         ax = new_figure(8.6, 4.8, out is not None).add_subplot() if ax is None else ax
-        common = draw_lines(ax, curves, error, theory, (x_scale, scale))
-        return _finish(ax, common if title is None else title, out)
+        common = draw_lines(ax, curves, error, theory, (x_scale, scale), bars)
+        alone = timed and len({row.get(axis) for row in results}) == 1
+        return _finish(
+            ax, title, out, ", ".join(filter(None, [common, curves[0].where(results[0]) * alone]))
+        )
     return _finish(ax, None, out)

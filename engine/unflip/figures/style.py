@@ -1,5 +1,6 @@
 """What all figures share: colours, making a figure, and saving it."""
 
+import textwrap
 from typing import Any
 
 import matplotlib
@@ -12,10 +13,29 @@ from unflip.theory.limits import LIMITS
 # Okabe and Ito's palette. Markers differ too, so that grey print is enough.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = "osP^*hp<"
+_DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1, 1, 1)), (0, (2, 3)))
 GREY = "#555555"
+CRITICAL_STYLE: dict[str, Any] = {"ls": (0, (1, 1)), "lw": 1.6}
 LIMIT_STYLES: dict[str, dict[str, Any]] = {
     name: {"ls": dashes, "lw": 1.3} for name, dashes in zip(LIMITS, (":", (0, (6, 2))), strict=True)
 }
+
+
+def look(index: int) -> dict[str, Any]:
+    """Of a curve. No two are alike, as there are 7 colours, 8 markers and 5 dashes."""
+    if index >= (most := len(COLOURS) * len(MARKERS) * len(_DASHES)):
+        raise ValueError(f"more than {most} curves cannot be told apart: draw fewer")
+    dashes = _DASHES[index // len(COLOURS) % len(_DASHES)]
+    return {
+        "color": COLOURS[index % len(COLOURS)],
+        "marker": MARKERS[index % len(MARKERS)],
+        "ls": dashes,
+    }
+
+
+def short(text: str, width: int = 70) -> str:
+    """On at most two lines."""
+    return literal(textwrap.fill(text, width, max_lines=2, placeholder=" …"))
 
 
 def literal(text: object) -> str:

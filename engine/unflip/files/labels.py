@@ -51,9 +51,12 @@ def _find_columns(first: list[str], used: list[int], wanted: set[str]) -> tuple[
 
 
 def read_labels(
-    path: FilePath, items: Sequence[Any], encoding: str = "utf-8-sig"
+    path: FilePath, items: Sequence[Any], encoding: str = "utf-8-sig", others: bool = False
 ) -> tuple[Array, list[str]]:
-    """Each item's known class, and notes on how the file was read."""
+    """Each item's known class, and notes on how the file was read.
+
+    With `others`, the classes of any further items in the file follow.
+    """
     names = [unicodedata.normalize("NFC", str(item)) for item in items]
     wanted, options = set(names), Options(comments=True, encoding=encoding)
     with naming(path):
@@ -68,6 +71,8 @@ def read_labels(
         used = [index for index, each in enumerate(cells) if any(each)]
         header, (item, label) = _find_columns(first, used, wanted)
         header |= first == ["0", "1"] and "0" in cells[0][1:]  # pandas' names for unnamed columns
+        if others and plain_word(first[item]) not in _ITEM:  # an item with no link may come first
+            header &= first[label] not in cells[label][1:]
         known: dict[str, int] = {}
         classes, texts = number_names(
             [pa.chunked_array([cells[label][header:] or [""]])], "classes", options.notes
@@ -77,6 +82,9 @@ def read_labels(
         ):
             name = unicodedata.normalize("NFC", name)
             name = name if name in wanted else name.removeprefix("'")
+            if others and name and name not in wanted:
+                wanted.add(name)
+                names.append(name)
             if name in wanted and cells[label][row] in ("", "NA", "NaN"):
                 raise ValueError(f"the row {columns.place(row)} gives {name!r} no class")
             if known.setdefault(name, number) != number and name in wanted:
@@ -85,6 +93,8 @@ def read_labels(
             raise ValueError(f"{len(missing):,} items have no class, such as {missing[0]!r}")
     if left := [first[index] for index in used if index not in (item, label) and first[index]]:
         options.notes.append(f"columns left out: {', '.join(left)}")
-    if len(known) > len(wanted):
+    if len(names) > len(items):
+        options.notes.append(f"{len(names) - len(items):,} of its items have no link")
+    elif len(known) > len(wanted):
         options.notes.append(f"its {len(known) - len(wanted):,} other items are left out")
     return texts.take([known[name] for name in names]).to_numpy(False), options.notes

@@ -14,6 +14,7 @@ from unflip.jit.team import Team
 from unflip.memory import BYTES_PER_ITEM
 from unflip.models.base import Instance, Model
 from unflip.models.planted.rates import Noise
+from unflip.models.planted.setting import Setting
 from unflip.parameters.fields import Parameter, Parameterized, Table
 from unflip.relations.dense.packed import packed_bytes
 from unflip.relations.relation import Relation
@@ -117,5 +118,5 @@ class Method(Parameterized):
 
     def check_model(self, model: Model) -> None:
         """The same, as far as is known before any trial."""
-        truth = np.arange(model.max_classes or 1)
+        truth = np.arange(model.arguments.get("classes", 1) if isinstance(model, Setting) else 1)
         self.check(model.n, self.tell(model, truth), model.complete)

@@ -35,7 +35,7 @@ class OwnMethod(Own, Method):
             **model.arguments,
             **{name: model.told[name] for name in model.told if name != "noise"},
         }
-        return {name: x for name, x in known.items() if name != "truth"}
+        return {name: x for name, x in known.items() if name != "truth"}  # which may name a file
 
     def check(self, n: int, told: Mapping[str, Any], complete: bool) -> None:
         for name in self.told:

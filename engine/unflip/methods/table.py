@@ -8,7 +8,7 @@ from unflip.methods.base import METHODS as METHODS
 from unflip.methods.base import Method
 from unflip.methods.cuts import method  # noqa: F401
 from unflip.methods.own import OwnMethod
-from unflip.methods.peers import graphs, spectra  # noqa: F401
+from unflip.methods.peers import components, graphs, spectra  # noqa: F401
 from unflip.parameters.choices import Choice
 
 

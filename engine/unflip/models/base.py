@@ -35,6 +35,7 @@ class Model(Parameterized):
     """
 
     usual_method: ClassVar[str] = "likelihood"
+    measures: ClassVar[tuple[str, ...]] = ()  # that its results keep, beside the usual ones
 
     n: int = N.field()
     t: float | None = T.field(compare=False)
@@ -54,6 +55,9 @@ class Model(Parameterized):
     def told(self) -> dict[str, Any]:
         """What built-in methods may be told, beside a trial's number of classes."""
         return {}
+
+    def check(self) -> None:
+        """Refuse, before any work, what cannot be drawn."""
 
     def sample(self, trial: int, storage: str) -> "tuple[Array, Relation]":
         """A trial's true labels, which count from 0, and its relation."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,12 +11,13 @@ from unflip.arrays import Array
 from unflip.files.objects import as_relation, is_by_item, labels_of
 from unflip.files.options import Options
 from unflip.jit.streams import stream_key
+from unflip.memory import BYTES_PER_ITEM, require_memory
 from unflip.models.base import Model
 from unflip.own.code import UserCode
 from unflip.own.parameters import Own
 from unflip.relations.inputs import is_instance
-from unflip.relations.labels import renumber
 from unflip.relations.relation import Relation
+from unflip.relations.sparse.blocks import check_entries
 
 
 def _in_order(labels: Any, source: Any, items: Sequence[Any]) -> Any:
@@ -38,6 +40,11 @@ class Generated(Model):
         """A relation in any form that `recover` takes, and its labels. `key` seeds it."""
         raise NotImplementedError
 
+    def check(self) -> None:
+        need = self.trial_bytes("auto", False) + BYTES_PER_ITEM * self.n
+        check_entries(2 * int(self.expected_links), f"a trial at {self}", 0)
+        require_memory(need, f"a trial at {self}")
+
     def key(self, trial: int) -> Array:
         """It depends on the seed, the parameters and the trial alone. 2 and 2.0 are alike."""
         values = ((name, x) for name, x in sorted(self.values.items()) if name != "t")
@@ -54,20 +61,25 @@ class Generated(Model):
         if named.relation.n != self.n:
             raise ValueError(f"its relation has {named.relation.n:,} items, not n = {self.n:,}")
         labels = labels_of(_in_order(drawn[1], drawn[0], named.items), named.items, "a model")
-        return renumber(labels), named.relation
+        if labels.dtype != np.int32 or not 0 == labels.min() <= labels.max() < self.n:
+            labels = np.unique(labels, return_inverse=True)[1].astype(np.int32)
+        return np.ascontiguousarray(labels), named.relation
 
 
 @dataclass(frozen=True, kw_only=True)
 class OwnModel(Own, Generated):
-    """A callable (n, rng, **parameters). Its plain defaults are parameters like any other."""
+    """A callable (n, rng, **parameters)."""
 
     @classmethod
     def of(cls, function: Any, name: str | None) -> Self:
         return cls(code=UserCode(function, name, 2))
 
-    @property
-    def defaults(self) -> dict[str, Any]:
-        return {name: x for name, x in self.code.signature.defaults.items() if x is not None}
+    @cached_property
+    def arguments(self) -> dict[str, Any]:
+        return self.code.defaults() | super().arguments
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "arguments"}
 
     def given(self, written: Mapping[str, Any], n: int, t: float | None = None) -> Self:
         signature = self.code.signature

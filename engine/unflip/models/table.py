@@ -1,14 +1,15 @@
-"""Every model by name, and `sample`."""
+"""Every model by name, and `sample`. Importing a model's module lists it."""
 
 from typing import Any
 
 from unflip.checks import one_of, whole_number
 from unflip.choosing import choose
 from unflip.messages import describe_error
+from unflip.models import blocks, lfr, network  # noqa: F401
 from unflip.models.base import MODELS, Instance, Model
 from unflip.models.generated import OwnModel
 from unflip.models.planted.model import Planted
-from unflip.own.code import keeping_global_generators
+from unflip.own.generators import keeping_global_generators
 from unflip.parameters.choices import Choice, only
 from unflip.relations.costs import STORAGES
 
@@ -42,8 +43,8 @@ def sample(
     epsilon
         The smallest class's share. Default: 0.3, with random sizes.
     model
-        'planted', whose parameters these are; NAME(key=value, ...); a callable (n, rng, ...) that
-        returns a relation and its labels; or what `vary` gives.
+        'planted', whose parameters these are, or another as NAME(key=value, ...); a callable
+        (n, rng, ...) that returns a relation and its labels; or what `vary` gives.
     seed
         With the parameters and the trial, it decides the instance.
     trial
@@ -69,6 +70,7 @@ def sample(
     """
     choice = only("model", find_models(model, n=n, p=p, epsilon=epsilon, **parameters))
     chosen, trial = choice.kind.at(choice.written, seed), whole_number("trial", trial, 0)
+    chosen.check()
     storage = chosen.choose_storage(one_of("storage", storage, STORAGES), scored=False)
     if isinstance(chosen, Planted):
         return Instance.of(chosen, trial, *chosen.sample(trial, storage, bool(shuffle)))

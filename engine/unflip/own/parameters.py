@@ -68,7 +68,11 @@ class AnyValue(Parameter):
 def shown(value: Any) -> Any:
     """A value as its column has it. A digest stands for one that has no short and exact text."""
     if (simple := plain(value)) is not None:
-        return simple
+        return (
+            simple
+            if str(simple).isprintable() and str(simple) == str(simple).strip() != ""
+            else repr(simple)
+        )
     items = value if isinstance(value, list | tuple) else [value]
     exact = all(type(each) in (bool, int, float, str, type(None)) for each in items)
     if exact and len(repr(value)) <= _LONGEST_SHOWN:
@@ -109,13 +113,20 @@ class Own(Parameterized):
         return AnyValue() if unlisted else super().parameter(name)
 
     @property
+    def defaults(self) -> dict[str, Any]:
+        """Those that are numbers or text are values like any other."""
+        defaults = self.code.signature.defaults.items()
+        return {name: shown(x) for name, x in defaults if x is not None and name != "rng"}
+
+    @property
     def values(self) -> dict[str, Any]:
         declared = {name: getattr(self, name) for name in super().parameters}
         return {**declared, **self.defaults, **declared, **dict(self.bound_shown)}
 
     @property
     def arguments(self) -> dict[str, Any]:
-        return super().arguments | dict(self.bound)
+        declared = {name: getattr(self, name) for name in super().parameters}
+        return {name: x for name, x in declared.items() if x is not None} | dict(self.bound)
 
     def with_values(self, values: Mapping[str, Any], formulas: Formulas = ()) -> Self:
         declared = {name: x for name, x in values.items() if name in super(Own, self).parameters}

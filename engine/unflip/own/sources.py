@@ -69,14 +69,18 @@ def _files(name: str) -> Iterator[tuple[str, Path]]:
             return
 
 
-def sources(module: Any) -> list[bytes]:
-    """Of a module, and of the user's modules that it imports, however indirectly."""
+def source_files(module: Any) -> dict[str, bytes]:
+    """By name: a module's, and those of the user's modules that it imports, however indirectly."""
     path, name = Path(getattr(module, "__file__", None) or ""), module.__name__
-    found, waiting = dict[Path, bytes](), [(getattr(module.__spec__, "name", name), path)]
+    found, waiting = dict[str, bytes](), [(getattr(module.__spec__, "name", name), path)]
     while waiting:
         name, path = waiting.pop()
-        if path not in found and path.is_file():
-            found[path] = source = path.read_bytes().replace(b"\r\n", b"\n")
+        if name not in found and path.is_file():
+            found[name] = source = path.read_bytes().replace(b"\r\n", b"\n")
             package = name if path.stem == "__init__" else name.rpartition(".")[0]
             waiting += [file for each in _imported(source, package) for file in _files(each)]
-    return sorted(found.values())
+    return found
+
+
+def sources(module: Any) -> list[bytes]:
+    return sorted(source_files(module).values())

@@ -12,6 +12,9 @@ import sys
 import uuid
 from typing import Any
 
+import numpy as np
+
+from unflip.own.generators import keeping_global_generators
 from unflip.own.sources import is_library, sources
 
 
@@ -69,14 +72,19 @@ def _outline(value: Any, met: tuple[int, ...] = ()) -> Any:
 
         with contextlib.suppress(Exception):  # unless it is a lock, a connection or the like
             return joblib.hash(value)
-    return parts(type(value), getattr(value, "__dict__", None))
+    state = value.__getstate__()
+    if isinstance(state, dict):  # by custom, a name such as `labels_` holds what was fitted
+        state = {name: x for name, x in state.items() if not str(name).endswith("_")}
+    return parts(type(value), state or None)
 
 
 def digest(value: Any) -> str:
     try:
         module = home_module(value) if callable(value) else None
         installed = sources(module) if module and not _is_users(module) else None
-        outline = repr((_outline(value), installed))
+        with keeping_global_generators():  # SciPy's laws, for one, hold NumPy's
+            np.random.seed(0)
+            outline = repr((_outline(value), installed))
     except Exception:  # then no saved result may pass for this one's
         outline = uuid.uuid4().hex
     return hashlib.blake2b(outline.encode(), digest_size=6).hexdigest()

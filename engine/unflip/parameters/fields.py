@@ -20,6 +20,9 @@ from unflip.parameters.lists import Typed, is_quoted, number, split, steps
 Formulas = tuple[tuple[str, str], ...]  # what the user wrote, by parameter
 
 
+_LONGEST_SHOWN = 40
+
+
 class UnknownParameter(ValueError, TypeError):
     """It is bad input, and in Python also an unexpected keyword."""
 
@@ -67,6 +70,9 @@ class Parameter:
     def is_formula(self, value: Any) -> bool:
         return self.formulas and isinstance(value, str)
 
+    def tidied(self, formula: str) -> str:
+        return "".join(formula.split())
+
     def resolve(self, name: str, value: Any, n: int, t: float | None = None) -> Any:
         """One value, worked out and checked."""
         if not self.is_formula(value):
@@ -113,7 +119,8 @@ class Spec:
 def show(value: Any) -> str:
     """A parameter's value, for people."""
     if isinstance(value, bool | str) or not isinstance(value, int | float):
-        return str(value)
+        text = str(value)
+        return text if len(text) <= _LONGEST_SHOWN else f"{text[:24]}…{text[-15:]}"
     return f"{value:,}" if isinstance(value, int) else f"{value:g}"
 
 
@@ -178,7 +185,7 @@ class Parameterized:
             if value is not None or name not in declared:
                 values[name] = parameter.resolve(name, value, n, t)
                 if parameter.is_formula(value) and varies(value):
-                    formulas.append((name, "".join(value.split())))
+                    formulas.append((name, parameter.tidied(value)))
         for name, parameter in self.parameters.items():
             if parameter.required and name not in values:
                 raise ValueError(f"{self.name} needs a value of {name}")

@@ -9,6 +9,7 @@ import decimal
 import functools
 import math
 import operator
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -89,8 +90,8 @@ def _names(formula: str) -> frozenset[str]:
 
 
 def uses(formula: Any, variable: str) -> bool:
-    """Whether this is a formula in which the variable appears."""
-    return isinstance(formula, str) and len(formula) <= _LONGEST and variable in _names(formula)
+    """Whether this is a formula, or a matrix of them, in which the variable appears."""
+    return isinstance(formula, str) and bool(re.search(rf"\b{variable}\b", formula, re.IGNORECASE))
 
 
 def is_formula(text: str) -> bool:

@@ -319,21 +319,35 @@ def check_shape(shape: tuple[int, ...]) -> int:
     return int(shape[0])
 
 
-def from_links(indptr: Array, indices: Array, storage: str) -> Relation:
+def from_links(indptr: Array, indices: Array, storage: str, guess: bool = True) -> Relation:
+    """With `guess`, sparse storage seeks blocks that save room."""
     n = indptr.size - 1
     if storage == "dense" or (storage == "auto" and 64 * indices.size > n * n):
         return PackedRelation(n, pack_entries(indptr, indices))
-    return BlockRelation(blocks_from_links(indptr, indices))
+    if guess:
+        return BlockRelation(blocks_from_links(indptr, indices))
+    return BlockRelation(
+        Blocks(np.arange(n, dtype=np.int32), np.ones(n, np.int32), indptr, indices)
+    )
 
 
-def from_pairs(n: int, pairs: Array, storage: str = "auto") -> Relation:
+@kernel
+def _drop_repeats(keys: Array) -> int:
+    """Keep each of the sorted pairs once, in place, and none of an item with itself."""
+    count, last = 0, -1
+    for key in keys:
+        keys[count] = key
+        count, last = count + (key != last and key >> 32 != key & 0xFFFFFFFF), key
+    return count
+
+
+def from_pairs(n: int, pairs: Array, storage: str = "auto", guess: bool = True) -> Relation:
     """The relation with these links (rows of two items), which may repeat, in any direction."""
     check_shape((n, n))
     first, second = pairs[:, 0], pairs[:, 1]
     keys = np.maximum(first, second).astype(np.int64) << 32 | np.minimum(first, second)
-    keys = keys[first != second]
     keys.sort()
-    keys = keys[np.concatenate([[True], keys[1:] != keys[:-1]])[: keys.size]]
+    keys = keys[: _drop_repeats(keys)]
     indptr, indices = np.empty(n + 1, np.int32), empty_entries(2 * keys.size, "the relation")
     index_pairs(keys.view(np.int32).reshape(-1, 2), keys.size, indptr, indices)
-    return from_links(indptr, indices, storage)
+    return from_links(indptr, indices, storage, guess)

@@ -12,7 +12,9 @@ from typing import Any
 
 from unflip.analysis.measures import ERRORS, FAILURE_RATE
 from unflip.models.planted.setting import Setting, moved_setting
+from unflip.parameters.fields import show
 from unflip.parameters.formulas import evaluate, uses
+from unflip.reports.axes import is_number
 from unflip.reports.names import Naming, describe
 from unflip.results.cells import Cell
 from unflip.results.columns import column_order
@@ -30,6 +32,8 @@ class Curve:
     rows: list[Result]
     parts: dict[str, str]  # what sets it apart, as {"method": "thesis", "p": "p = 1/n", ...}
     epsilon: float | None  # None where it follows the smallest class
+    words: Sequence[str] = ()  # the values of an axis that are not numbers, in their order
+    timed: bool = False  # whether its points stand at their seconds for a trial
 
     @property
     def x(self) -> str:
@@ -55,7 +59,9 @@ class Curve:
         return bool(setting and setting.p is not None and not uses(setting.written["p"], "n"))
 
     def place(self, row: Result) -> float:
-        return row[self.x]
+        if self.timed:
+            return row.estimate("seconds")[0]
+        return self.words.index(show(row[self.x])) if self.words else row[self.x]
 
     @property
     def name(self) -> str:
@@ -63,7 +69,7 @@ class Curve:
 
     def where(self, row: Result) -> str:
         """A row's place, in words."""
-        return describe(self.x, self.place(row))
+        return describe(self.x, row[self.x])
 
     def critical_p(self) -> float | None:
         """Where theory has one."""
@@ -83,17 +89,27 @@ class Curve:
     def best_rows(self, error: str) -> list[Result]:
         """At each point, the row that says most."""
 
-        def worth(row: Result) -> tuple[Any, ...]:
-            if not is_measured(row, error):
-                high = row.log10(error)[2] if error in ERRORS else 0
-                return False, bool(row.unreliable), -high
-            _, low, high = row.log10(error) if error in ERRORS else row.estimate(error)
-            current = row.estimator_version == row.cell.estimator.version
-            return True, current, low - high
+        ranked = sorted(self.rows, key=lambda row: worth(row, error))
+        best = {tuple(row[axis] for axis in self.axes): row for row in ranked}
+        return sorted(best.values(), key=replace(self, timed=False).place)
 
-        ranked = sorted(self.rows, key=worth)
-        best = {tuple(getattr(row, axis) for axis in self.axes): row for row in ranked}
-        return [best[point] for point in sorted(best)]
+
+def worth(row: Result, error: str) -> tuple[Any, ...]:
+    """Of rows for one point, the one with most says most."""
+    if not is_measured(row, error):
+        high = row.log10(error)[2] if error in ERRORS else 0
+        return False, bool(row.unreliable), -high
+    _, low, high = row.log10(error) if error in ERRORS else row.estimate(error)
+    return True, row.cell.estimator_version == row.cell.estimator.version, low - high
+
+
+def with_measure(rows: Sequence[Result], error: str) -> list[Result]:
+    """Those that have it. Every row has the errors, if only as a bound."""
+    if not (having := [row for row in rows if error in ERRORS or is_measured(row, error)]):
+        raise ValueError(
+            f"no row has a value of {error}: run the sweep with --measures {error}, in plain trials"
+        )
+    return having
 
 
 def is_measured(row: Result, error: str = FAILURE_RATE) -> bool:
@@ -121,10 +137,10 @@ def _shared_cells(rows: Sequence[Result]) -> list[Result]:
 
 def _held_level(rows: Sequence[Result], axis: str) -> list[Result]:
     """A method that lacks the axis's parameter stands at each of its values."""
-    places = sorted({row[axis] for row in rows if row.get(axis) is not None})
+    places = dict.fromkeys(row[axis] for row in rows if row.get(axis) is not None)
     copies = [(copy.copy(row), x) for row in rows if row.get(axis) is None for x in places]
     for row, place in copies:
-        row[axis] = place
+        row[axis], row.held = place, axis
     return [row for row in rows if row.get(axis) is not None] + [row for row, _ in copies]
 
 
@@ -141,8 +157,10 @@ def group_curves(rows: Iterable[Result], *axes: str) -> list[Curve]:
     for axis in axes:
         rows = _held_level(rows, axis)
     naming, curves = Naming(rows, axes), dict[frozenset[Any], Curve]()
+    numeric = all(is_number(row[axes[0]]) for row in rows)
+    words = [] if numeric else list(dict.fromkeys(show(row[axes[0]]) for row in rows))
     for row in rows:
-        curve = Curve(axes, [], parts := naming.parts(row), naming.epsilon(row))
+        curve = Curve(axes, [], parts := naming.parts(row), naming.epsilon(row), words)
         curves.setdefault(frozenset(parts.items()), curve).rows.append(row)
     for curve in curves.values():
         curve.rows.sort(key=curve.place)

@@ -2,16 +2,18 @@
 
 import itertools
 import math
+from collections.abc import Callable
 from typing import Any
 
 from unflip.analysis.decay import fit_decay
-from unflip.analysis.measures import ERRORS, FAILURE_RATE, title_of
+from unflip.analysis.measures import ERRORS, FAILURE_RATE, measure_named
 from unflip.methods.cuts.method import Thesis
 from unflip.models.planted.sizes import min_class_size
 from unflip.reports.axes import rank_axes
+from unflip.reports.course import course
 from unflip.reports.curves import Curve, group_curves, is_measured
 from unflip.results.format import gather_results
-from unflip.results.rows import Result, format_log10
+from unflip.results.rows import Result, figure_in, format_log10
 from unflip.theory.critical import right_in_limit
 
 _DECAYING_BELOW = -2  # log10. Above it, an error has not settled into its decay
@@ -49,7 +51,8 @@ def _decay(curve: Curve) -> str:
             c, alpha = fit_decay([row.n for row in rows], [row.log10(error)[0] for row in rows])
             last = f"{format_log10(rows[-1].log10(error)[0])} at {curve.where(rows[-1])}"
             return (
-                f"From {curve.where(rows[0])} the {title_of(error)} falls like exp(-c·n^α), to "
+                f"From {curve.where(rows[0])} the {measure_named(error).title} falls like "
+                "exp(-c·n^α), to "
                 + last
                 + ": α = {:.2f} ({:.2f} to {:.2f}), c = {:.2g} ({:.2g} to {:.2g}).".format(
                     *alpha, *c
@@ -97,7 +100,7 @@ def _theory(curve: Curve) -> str:
     return ""
 
 
-def _findings(curve: Curve) -> list[Any]:
+def _findings(curve: Curve, trend: Callable[[Curve, list[Result]], str]) -> list[Any]:
     rows = curve.best_rows(FAILURE_RATE)
     seen = [row for row in rows if is_measured(row)]
     ends = ([*itertools.takewhile(lambda x: not is_measured(x), rows[::way])] for way in (-1, 1))
@@ -107,7 +110,7 @@ def _findings(curve: Curve) -> list[Any]:
         f"Mind that {row.estimator} {row.caveat}." for row in rows if row.caveat
     )
     return [
-        *(seen and _trend(curve, seen), _sawtooth(curve, seen), _decay(curve)),
+        *(seen and trend(curve, seen), _sawtooth(curve, seen), _decay(curve)),
         clean and _unseen(curve, clean),
         *(
             f"{curve.where(row)} is unreliable: {row.unreliable}."
@@ -118,13 +121,27 @@ def _findings(curve: Curve) -> list[Any]:
     ]
 
 
-def summarize(rows: Any) -> list[str]:
+def _sentences(curve: Curve, error: str | None) -> list[Any]:
+    """Failures are the news until every trial has one."""
+    if error is None and not all(row.failures == row.trials for row in curve.rows):
+        error = FAILURE_RATE
+    if error == FAILURE_RATE:
+        return _findings(curve, _trend)
+    if (error := error or ERRORS[0]) in ERRORS:
+        return _findings(curve, lambda curve, _: course(curve, error))
+    return [course(curve, error)]
+
+
+def summarize(rows: Any, error: str | None = None) -> list[str]:
     """Say how the errors were seen to change, how they decay, and what theory adds.
 
     Parameters
     ----------
     rows
-        Results, or the paths of results files.
+        Results, the paths of results files, or a pandas frame of results.
+    error
+        The measure to speak of. Default: the failure rate, or where every trial failed, the
+        misclassification.
 
     Returns
     -------
@@ -136,8 +153,12 @@ def summarize(rows: Any) -> list[str]:
     ['bernstein, p = 1/n, ε = 0.3: No trial failed at n = 50 (rate under 0.037).']
     """
     rows, curves = gather_results(rows), []
+    error = error and figure_in(rows, error)
     while rows:  # methods that lack the first axis get another
         axis = rank_axes(rows)[0]
         curves += group_curves([row for row in rows if row.get(axis) is not None], axis)
         rows = [row for row in rows if row.get(axis) is None]
-    return [f"{curve.name}: {' '.join(filter(None, _findings(curve)))}".strip() for curve in curves]
+    return [
+        f"{curve.name}: {' '.join(filter(None, _sentences(curve, error)))}".strip()
+        for curve in curves
+    ]

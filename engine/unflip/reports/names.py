@@ -27,7 +27,7 @@ def _planted_parts(row: Result, hidden: set[str]) -> dict[str, str]:
     }
     uneven = setting and len(set(setting.shares)) > 1
     if not isinstance(given["classes"], str) and ("classes" not in hidden or uneven):
-        parts["classes"] = f"sizes {row.sizes}" if row.sizes else ""
+        parts["classes"] = f"sizes {show(row.sizes)}" if row.sizes and "sizes" not in hidden else ""
     return parts
 
 
@@ -66,6 +66,10 @@ class Naming:
         shown = {x: v for x, v in self._telling(method).items() if method_column(x) not in hidden}
         named = self._several_models or not row.cell.setting
         parts = {"method": notation(method.name, shown) + self._version(method)}
+        if (held := vars(row).get("held")) and self._values[
+            method.name, held.removeprefix("method_")
+        ] - {None}:
+            parts["method"] += f" (no {held})"  # it stands level beside the same method with it
         parts["model"] = (model.name + self._version(model)) * named
         if row.cell.setting:
             tight = "ε = smallest share" * bool(self._chosen)

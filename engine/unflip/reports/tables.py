@@ -9,9 +9,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from unflip.analysis.measures import ERRORS
+from unflip.analysis.measures import ERRORS, measure_named
 from unflip.methods.base import method_column
 from unflip.methods.cuts.method import CutRule
+from unflip.parameters.fields import show
 from unflip.reports.curves import is_measured
 from unflip.results.columns import column_order
 from unflip.results.rows import Result, format_log10
@@ -34,10 +35,11 @@ def _estimate(row: Result, figure: str, layout: str) -> str:
     if row.unreliable:
         return "unreliable"
     if figure not in ERRORS:
+        mean, spread = row.estimate(figure)[0], row.get(f"{figure}_sd")
         return (
-            layout.format(*map("{:.4g}".format, row.estimate(figure)))
-            if is_measured(row, figure)
-            else ""
+            ""
+            if mean is None
+            else f"{mean:.4g}" + (f" ± {spread:.2g}" if spread is not None else "")
         )
     if not is_measured(row, figure):
         return f"< {format_log10(row.log10(figure)[2], up=True)}"
@@ -60,13 +62,13 @@ def _cell_columns(rows: Sequence[Any], values: Sequence[Mapping[str, Any]]) -> C
         some = [each.get(name, row.get(name)) for row, each in zip(rows, values, strict=True)]
         if len(set(finer := list(zip(points, some, strict=True)))) > len(set(points)):
             texts = (
-                f"{x:.4g}" if isinstance(x, float) else "" if x is None else str(x) for x in some
+                f"{x:.4g}" if isinstance(x, float) else "" if x is None else show(x) for x in some
             )
             columns[name], points = list(texts), finer
     return columns
 
 
-def _result_columns(rows: Sequence[Result], score: str, layout: str) -> Columns:
+def _result_columns(rows: Sequence[Result], scores: Sequence[str], layout: str) -> Columns:
     columns = _cell_columns(rows, [row.cell.written for row in rows])
     kinds = {row.failures is None for row in rows}
     columns["runs" if kinds == {True} else "trials"] = [
@@ -75,7 +77,7 @@ def _result_columns(rows: Sequence[Result], score: str, layout: str) -> Columns:
         + "*" * bool(row.caveat)
         for row in rows
     ]
-    for figure in dict.fromkeys([*reversed(ERRORS), score]):
+    for figure in dict.fromkeys([*reversed(ERRORS), *scores]):
         columns[figure] = [_estimate(row, figure, layout) for row in rows]
     if not all(isinstance(row.cell.known_method, CutRule) for row in rows):
         columns["time"] = [_duration(row.seconds / row.trials) for row in rows]
@@ -115,11 +117,12 @@ def _not_shown(rows: Sequence[Any]) -> str:
     return f" {more:,} more cells are not shown." if more > 0 else ""
 
 
-def results_table(rows: Sequence[Result], file: TextIO, score: str = ERRORS[0]) -> str:
-    """The three errors, and `score` if it is another figure, laid out for this stream."""
-    choices = [_result_columns(rows[:_MOST_ROWS], score, layout) for layout in _LAYOUTS]
+def results_table(rows: Sequence[Result], file: TextIO, scores: Sequence[str] = ()) -> str:
+    """The three errors, and any other measures, laid out for this stream."""
+    choices = [_result_columns(rows[:_MOST_ROWS], scores, layout) for layout in _LAYOUTS]
     notes = dict.fromkeys(f"\n* {row.estimator} {row.caveat}." for row in rows if row.caveat)
     key = "Brackets are 95% intervals, and < marks a 95% upper bound."
+    key += " ± is one standard deviation over trials." * bool(set(scores) - set(ERRORS))
     return _render(choices, file) + key + _not_shown(rows) + "".join(notes)
 
 
@@ -129,36 +132,38 @@ def _verdict(row: "Comparison") -> str:
     return "wins more often" if row.wins > row.losses else "loses more often"
 
 
-def comparisons_table(rows: Sequence["Comparison"], file: TextIO) -> str:
-    shown, first = rows[:_MOST_ROWS], rows[0]
-    cells = _cell_columns(shown, [row.cell.parameters for row in shown])
-    of_methods = {method_column(name) for row in shown for name in row.cell.method.values}
+def comparison_columns(rows: Sequence["Comparison"], layout: str) -> Columns:
+    cells = _cell_columns(rows, [row.cell.parameters for row in rows])
+    of_methods = {method_column(name) for row in rows for name in row.cell.method_keys}
     cells = {name: texts for name, texts in cells.items() if name not in of_methods}
-    cells["method"] = [str(row.cell.method) for row in shown]
-    if len({(str(row.cell.method), row.method_version) for row in shown}) > len(
+    cells["method"] = [str(row.cell.method) for row in rows]
+    if len({(str(row.cell.method), row.method_version) for row in rows}) > len(
         set(cells["method"])
     ):
-        cells["version"] = [row.method_version for row in shown]
-    cells |= {
-        name: [f"{getattr(row, name):,}" for row in shown] for name in ("wins", "ties", "losses")
+        cells["version"] = [row.method_version for row in rows]
+    cells |= {name: [f"{row[name]:,}" for row in rows] for name in ("wins", "ties", "losses")}
+    differences = [(row.difference, row.difference_low, row.difference_high) for row in rows]
+    return cells | {
+        "difference": [layout.format(*map("{:+.2g}".format, each)) for each in differences],
+        "p-value": [
+            f"{row.p_value:.2g}" if row.p_value > math.ulp(0) else "< 1e-300" for row in rows
+        ],
+        "verdict": [_verdict(row).replace(" ", "\n", layout != _LAYOUTS[0]) for row in rows],
     }
-    differences = [(row.difference, row.difference_low, row.difference_high) for row in shown]
-    choices = [
-        {
-            **cells,
-            "difference": [layout.format(*map("{:+.2g}".format, each)) for each in differences],
-            "p-value": [
-                f"{row.p_value:.2g}" if row.p_value > math.ulp(0) else "< 1e-300" for row in shown
-            ],
-            "verdict": [_verdict(row).replace(" ", "\n", layout != _LAYOUTS[0]) for row in shown],
-        }
-        for layout in _LAYOUTS
-    ]
-    return _render(choices, file) + (
-        f"A win is a trial with a better {first.error} than {first.baseline}'s. The difference is "
-        f"the method's mean less {first.baseline}'s, with its 95% interval. The verdict is the "
-        f"sign test's, at 5% for each row.{_not_shown(rows)}"
+
+
+def comparisons_key(row: "Comparison") -> str:
+    way = "better" if measure_named(row.error).better else "higher"
+    return (
+        f"A win is a trial with a {way} {row.error} than {row.baseline}'s. The difference is "
+        f"the method's mean less {row.baseline}'s, with its 95% interval. The verdict is the "
+        "sign test's, at 5% for each row."
     )
+
+
+def comparisons_table(rows: Sequence["Comparison"], file: TextIO) -> str:
+    choices = [comparison_columns(rows[:_MOST_ROWS], layout) for layout in _LAYOUTS]
+    return _render(choices, file) + comparisons_key(rows[0]) + _not_shown(rows)
 
 
 def thresholds_table(rows: Sequence[Any], file: TextIO) -> str:
@@ -183,7 +188,9 @@ def thresholds_table(rows: Sequence[Any], file: TextIO) -> str:
         columns["tried up to"] = [f"{row.tried_to:,}" if row.tried_to else "" for row in shown]
     notes = [f"\n{name}: {row.note}." for name, row in zip(names, shown, strict=True) if row.note]
     where = (
-        "from which size, of those tried, it was under" if first.solve == "n" else "where it meets"
+        "from which size, of those tried, it was under"
+        if first.solve == "n" and not measure_named(first.error).raw
+        else "where it meets"
     )
     key = f"For {first.error}: {where} {first.target:g}, with 95% intervals.{_not_shown(rows)}"
     return _render([columns], file) + key + "".join(notes)

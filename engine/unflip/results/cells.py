@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from unflip.estimators.base import Estimator
 from unflip.jit.streams import STREAM_VERSION
-from unflip.methods.base import Method
+from unflip.methods.base import Method, method_column
 from unflip.methods.cuts.method import Bernstein
 from unflip.methods.table import METHODS
 from unflip.models.base import Model, describe_model
@@ -54,7 +54,7 @@ class Cell:
     @property
     def is_proved(self) -> bool:
         """Whether the theory of `bernstein` holds: it is told the model's own p and epsilon."""
-        return bool(self.setting) and self.known_method == Bernstein()
+        return bool(self.setting and not self.setting.power) and self.known_method == Bernstein()
 
     @cached_property
     def parameters(self) -> dict[str, Any]:
@@ -64,6 +64,12 @@ class Cell:
             told = {"classes": setting.classes, **setting.told}
             method |= {x: told[x] for x in self.known_method.told if method.get(x, 0) is None}
         return by_column(self.model.values, method)
+
+    @cached_property
+    def method_keys(self) -> list[str]:
+        """The method's parameters that have a column."""
+        free = self.parameters.keys() - self.model.values.keys()
+        return [name for name in self.method.values if method_column(name) in free]
 
     @cached_property
     def written(self) -> dict[str, Any]:

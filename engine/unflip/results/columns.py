@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from unflip.analysis.measures import ERRORS, MEASURES, figure_names
+from unflip.analysis.measures import ERRORS, MEASURES, Measure, figure_names
 from unflip.estimators.table import SETTINGS
 from unflip.methods.base import Method, method_column
 from unflip.models.base import Model
@@ -16,7 +16,17 @@ MADE_BY = " + "  # between releases
 PARTS = ("total", "squares", "largest")  # of an error that is counted
 _OTHERS = {
     *("method", "unreliable", "caveat", "seconds", "conversion_seconds", "trial", "method_keys"),
-    *("failed_trials", "runs", "run_rates", "run_fault", "fingerprints", "made_by", "parameters"),
+    *(
+        "failed_trials",
+        "runs",
+        "run_rates",
+        "run_fault",
+        "fingerprints",
+        "measure_versions",
+        "seconds_mean",
+        "made_by",
+        "parameters",
+    ),
     *("stream", "format", "check", "cell", "totals", "bookkeeping", "estimate", "log10"),
     *("baseline", "error", "wins", "ties", "losses", "p_value", "method_mean", "baseline_mean"),
     *(f"{owner}_version" for owner in ("model", "method", "estimator", "baseline")),
@@ -36,9 +46,12 @@ def is_reserved(name: str) -> bool:
 
 
 def by_column(model: Mapping[str, Any], method: Mapping[str, Any]) -> dict[str, Any]:
-    """A generator's default that has a reserved name gets no column."""
+    """A default of a user's callable gets no column if its name is taken."""
     columns = {name: x for name, x in model.items() if not is_reserved(name)}
-    return columns | {method_column(name): x for name, x in method.items()}
+    ours = {method_column(name): x for name, x in method.items()}
+    return columns | {
+        name: x for name, x in ours.items() if name not in model and not is_reserved(name)
+    }
 
 
 def check_columns(model: Choice[Model], method: Choice[Method]) -> None:
@@ -54,6 +67,16 @@ def check_columns(model: Choice[Model], method: Choice[Method]) -> None:
                 f"the parameter {name} of {method.kind.name} clashes with that of "
                 f"{model.kind.name}: rename it, or leave it out to be told the model's"
             )
+
+
+def check_measures(
+    measures: Iterable[Measure], model: Choice[Model], method: Choice[Method]
+) -> None:
+    """Refuse a user's measure whose columns are taken."""
+    parameters = by_column(*({**each.kind.parameters, **each.written} for each in (model, method)))
+    for name in (each.name for each in measures if each.code):
+        if is_reserved(name) or any(name + end in parameters for end in (*ENDS, "_sd")):
+            raise ValueError(f"the measure {name} clashes with a column of the results: rename it")
 
 
 def column_named(name: Any, columns: Collection[str]) -> str:
@@ -76,6 +99,11 @@ class Record(dict[str, Any]):
             if name in columns:
                 return columns[name]
         raise AttributeError(f"this {type(self).__name__} has no column {name!r}")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in self:
+            raise AttributeError(f"{name} cannot be set: edit a frame of the rows instead")
+        super().__setattr__(name, value)
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self, *vars(self).get("bookkeeping", ())]

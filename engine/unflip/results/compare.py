@@ -1,6 +1,6 @@
 """`compare`: methods against a baseline, trial by trial on the same instances."""
 
-import os
+import tempfile
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,12 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from unflip.analysis.intervals import difference_interval, sign_test
-from unflip.analysis.measures import ERRORS, MEASURES
+from unflip.analysis.intervals import difference_interval, sign_test, student_interval
+from unflip.analysis.measures import figure_names, measure_named
+from unflip.methods.base import method_column
+from unflip.own.code import UserCode
 from unflip.own.parameters import AnyValue, shown
 from unflip.parameters.choices import Varied, parse
 from unflip.results.cells import Cell
 from unflip.results.columns import Record, aligned
+from unflip.results.frames import is_frame
 from unflip.results.record_values import Trials, read_trials
 from unflip.saving import naming, user_path
 
@@ -33,8 +36,17 @@ def _compare_pair(ours: Trials, theirs: Trials, error: str) -> dict[str, Any] | 
     values, baseline = ours[1][here], theirs[1][there]
     differences = values - baseline
     lower, higher = int((differences < 0).sum()), int((differences > 0).sum())
-    wins, losses = (lower, higher) if error in ERRORS else (higher, lower)
-    low, high = difference_interval(differences, MEASURES[error].worst if error in MEASURES else 1)
+    measure = measure_named(error)
+    wins, losses = (lower, higher) if measure.better < 0 else (higher, lower)
+    low, high = (
+        difference_interval(differences, measure.worst)
+        if not measure.raw
+        else student_interval(
+            float(differences.mean()),
+            float(differences.std(ddof=1)) if here.size > 1 else None,
+            here.size,
+        )
+    )
     return {
         **{"trials": here.size, "wins": wins, "ties": here.size - wins - losses, "losses": losses},
         **{"difference": float(differences.mean()), "difference_low": low, "difference_high": high},
@@ -48,26 +60,28 @@ def _instances(cell: Cell) -> object:
 
 
 def _has_values(cell: Cell, written: Mapping[str, Any]) -> bool:
-    n, t, values = cell.model.values["n"], cell.model.values.get("t"), cell.method.values
+    n, t, values = cell.model.values["n"], cell.model.values.get("t"), cell.parameters
     for name, value in written.items():
         wanted = (AnyValue().resolve(name, x, n, t) for x in AnyValue().all_values(name, value))
-        if values.get(name) not in map(shown, wanted):
+        if values.get(method_column(name)) not in map(shown, wanted):
             return False
     return True
 
 
-def _baselines(cells: list[Cell], baseline: Any, path: Path) -> dict[object, Cell]:
+def _baselines(cells: list[Cell], baseline: Any, path: Any) -> dict[object, Cell]:
     """The cell to beat on each sequence of instances."""
     names = list(dict.fromkeys(cell.method.name for cell in cells))
     varied = Varied(baseline or names[0], {}) if baseline in (None, *names) else parse(baseline)
-    name = varied.thing if varied.thing in names else str(varied.thing).lower()
+    name = UserCode(varied.thing, None, 1).name if callable(varied.thing) else str(varied.thing)
+    name = name if name in names else name.lower()
     rivals = defaultdict(list)
     for cell in cells:
         if cell.method.name == name and _has_values(cell, varied.written):
             rivals[_instances(cell)].append(cell)
     if not rivals:
         methods = ", ".join(dict.fromkeys(str(cell.method) for cell in cells))
-        raise ValueError(f"{path} has no method {baseline!r}: choose from {methods}")
+        which = " with those parameters" * (name in names)
+        raise ValueError(f"{path} has no method {name!r}{which}: choose from {methods}")
     bases = {}
     for instances, some in rivals.items():
         last = {cell.unversioned(): cell for cell in some}
@@ -80,7 +94,7 @@ def _baselines(cells: list[Cell], baseline: Any, path: Path) -> dict[object, Cel
 
 
 def compare(
-    records: str | os.PathLike[str],
+    records: Any,
     baseline: Any = None,
     *,
     error: str = "misclassification",
@@ -90,12 +104,12 @@ def compare(
     Parameters
     ----------
     records
-        The file that `sweep` wrote under that name.
+        The file that `sweep` wrote under that name, or a pandas frame of it.
     baseline
-        The method to beat, as NAME or NAME(key=value, ...). Default: the file's first. Of several
+        The method to beat, as `sweep` takes it. Default: the file's first. Of several
         versions of it the last counts, and the others are compared with that.
     error
-        One of the three errors, `ari`, `nmi` or `overlap`.
+        A measure that the records have.
 
     Returns
     -------
@@ -108,8 +122,15 @@ def compare(
     >>> row.method, row.wins, row.losses
     ('genie', 20, 0)
     """
-    with naming(path := user_path(records)):
-        trials = read_trials(path, error := str(error).strip().lower())
+    error = text.lower() if (text := str(error).strip()).lower() in figure_names() else text
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        naming(path := "the frame" if is_frame(records) else records),
+    ):
+        if is_frame(records):
+            records.to_csv(Path(folder, "records.csv"), index=False)
+            records = Path(folder, "records.csv")
+        trials = read_trials(user_path(records), error)
     if not trials:
         raise ValueError(f"{path} has no trial with a value of {error}")
     bases, comparisons = _baselines(list(trials), baseline, path), []
@@ -119,7 +140,7 @@ def compare(
             row = Comparison(method=cell.method.name, baseline=str(base.method), **cell.parameters)
             row.update(model=cell.model.name, seed=cell.seed, error=error, **figures)
             row.update(method_version=cell.method.version, baseline_version=base.method.version)
-            row.cell = cell  # type: ignore[attr-defined]
+            row.cell = cell
             comparisons.append(row)
     if not comparisons:
         chosen = next(iter(bases.values())).method

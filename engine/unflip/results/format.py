@@ -8,7 +8,8 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from unflip.results.columns import ENDS, aligned, column_order
+from unflip.results.columns import aligned, column_order
+from unflip.results.frames import from_frame, is_frame
 from unflip.results.rows import Result
 from unflip.results.saved import LAST_COLUMNS, checksum, parse_row, saved_columns
 from unflip.results.texts import Texts, csv_lines, find_header
@@ -74,9 +75,8 @@ def _parse_line(line: int, header: list[str], values: list[str]) -> Saved:
     intact = row["check"] == checksum(row["parameters"], result.cell, result.totals)
     unnamed = [value for name, value in itertools.zip_longest(header, values) if not name]
     ours = {"", *result, *result.bookkeeping, *LAST_COLUMNS}
-    others = (name for name, text in row.items() if text and name not in ours)
-    derived = {*result.totals.sums, *(f"{x}{end}" for x in result.totals.sums for end in ENDS)}
-    return Saved(line, result, intact and not "".join(unnamed).strip(), derived >= set(others))
+    alone = not any(text for name, text in row.items() if name not in ours)
+    return Saved(line, result, intact and not "".join(unnamed).strip(), alone)
 
 
 def load_results(path: str | os.PathLike[str]) -> list[Result]:
@@ -102,13 +102,14 @@ def load_results(path: str | os.PathLike[str]) -> list[Result]:
 
 
 def gather_results(rows: Any) -> list[Result]:
-    """Results from a `Result`, a file's path, or any mix of them."""
-    single = isinstance(rows, str | os.PathLike | Result)
-    if not single and (not isinstance(rows, Iterable) or hasattr(rows, "columns")):
+    """Results from a `Result`, a file's path, a pandas frame, or any mix of them."""
+    single = isinstance(rows, str | os.PathLike | Result) or is_frame(rows)
+    if not single and not isinstance(rows, Iterable):
         raise ValueError(f"give the rows of a sweep or a results file, not a {type(rows).__name__}")
     gathered = []
     for each in [rows] if single else rows:
-        gathered += [each] if isinstance(each, Result) else load_results(each)
+        read = from_frame if is_frame(each) else load_results
+        gathered += [each] if isinstance(each, Result) else read(each)
     if not gathered:
         raise ValueError("there are no results")
     return gathered

@@ -24,7 +24,7 @@ def _marked(value: Any) -> Any:
 
 def record_columns(cell: Cell, made_by: Sequence[str] = ()) -> dict[str, Any]:
     """`method_keys` lists the parameters that are set on the method. The rest are the model's."""
-    keys = " ".join(name for name, value in cell.method.values.items() if value is not None)
+    keys = " ".join(name for name in cell.method_keys if cell.method.values[name] is not None)
     model, method = cell.model, cell.method
     values = model.name, cell.seed, keys, model.version, method.version, cell.stream
     return {

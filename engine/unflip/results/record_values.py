@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from unflip.analysis.measures import MEASURES
 from unflip.arrays import Array
 from unflip.checks import one_of
 from unflip.results.cells import Cell
@@ -19,6 +20,12 @@ from unflip.results.record_cells import parse_record
 from unflip.results.texts import HEAD_LINES, Texts, find_header
 
 Trials = tuple[Array, Array]  # their numbers and their values
+
+
+def _figure(error: str, figures: list[str]) -> str:
+    if error.lower() in MEASURES and error.lower() not in figures:
+        raise ValueError(f"it has no {error}: run the sweep again with --measures {error.lower()}")
+    return error if error in figures else one_of("error", error, [*filter(None, figures)])
 
 
 def _blocks(path: Path, error: str) -> Iterator[Any]:
@@ -29,7 +36,7 @@ def _blocks(path: Path, error: str) -> Iterator[Any]:
         raise ValueError("it is not a records file: write one with unflip sweep --records FILE")
     index, separator, header = found
     cell, figures = header[: header.index("trial")], header[header.index("trial") + 1 :]
-    wanted = [*filter(None, cell), "trial", one_of("error", error, [*filter(None, figures)])]
+    wanted = [*filter(None, cell), "trial", _figure(error, figures)]
     with open(path, "rb") as raw:
         raw.seek(max(path.stat().st_size - (1 << 16), 0))
         unfinished = raw.read().rpartition(b"\n")[2].decode(errors="replace")

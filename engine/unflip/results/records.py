@@ -10,9 +10,10 @@ import csv
 import itertools
 import os
 import re
-from collections.abc import Iterator, Sequence
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -30,23 +31,33 @@ _PIECE = 1 << 20
 
 
 def _figure_texts(outcome: Outcome, n: int, figures: Sequence[str]) -> tuple[Array, Array]:
-    """The ends of rows, and which of them each trial has. Each distinct value is formatted once."""
-    columns = []  # of texts: for an exact trial, then for each failed one
-    for name in figures:
-        if name in outcome.losses:
-            losses, which = np.unique(np.r_[0, outcome.losses[name]], return_inverse=True)
-            values = MEASURES[name].shown(losses / MEASURES[name].scale(n))
-            columns.append(np.array(list(map(repr, values.tolist())), object)[which])
-        else:
-            exact, failed = ("0", "1") if name == FAILURE_RATE else ("", "")
-            columns.append(np.array([exact] + [failed] * outcome.failed.size, object))
+    """The ends of rows, and which of them each trial has. Each distinct loss is formatted once."""
     which = np.zeros(outcome.trials, int)
     which[outcome.failed] = 1 + np.arange(outcome.failed.size)
-    return np.array(list(map(",".join, zip(*columns, strict=True))), object), which
+    each = which if outcome.values else slice(None)  # raw values make every trial's end its own
+    columns = []
+    for name in figures:
+        if name in outcome.losses:  # texts for an exact trial, then for each failed one
+            losses, places = np.unique(np.r_[0, outcome.losses[name]], return_inverse=True)
+            values = MEASURES[name].shown(losses / MEASURES[name].scale(n))
+            columns.append(np.array(list(map(repr, values.tolist())), object)[places][each])
+        elif name in outcome.values:
+            columns.append(np.array(list(map(repr, outcome.values[name].tolist())), object))
+        else:
+            exact, failed = ("0", "1") if name == FAILURE_RATE else ("", "")
+            columns.append(np.array([exact] + [failed] * outcome.failed.size, object)[each])
+    ends = np.array(list(map(",".join, zip(*columns, strict=True))), object)
+    return ends, np.arange(outcome.trials) if outcome.values else which
 
 
 def _start(cell: Cell, made_by: Sequence[str], columns: Sequence[str]) -> str:
     return csv_lines([map(record_columns(cell, made_by).get, columns)])[:-1]
+
+
+def _copy(source: BinaryIO, start: int, end: int, target: BinaryIO) -> None:
+    source.seek(start)
+    for place in range(start, end, _PIECE):
+        target.write(source.read(min(_PIECE, end - place)))
 
 
 class Records:
@@ -56,6 +67,8 @@ class Records:
         self.path = path
         self._file: BinaryIO | None = None
         self._wanted: list[Cell] = []  # the cells that were taken up, and have no room yet
+        self._patches: list[tuple[int, int, int]] = []  # start, end, and length in `_patched`
+        self._patched: Any = None
         self._scan()
 
     @contextlib.contextmanager
@@ -142,13 +155,13 @@ class Records:
                 target.write(starts[start] + line[len(start) : -1] + padding)
         self._scan()
 
-    def prepare(self) -> None:
+    def prepare(self, measures: Iterable[str]) -> None:
         """Make room for the cells that were taken up."""
         if not self._wanted:
             return
         self.close()
         columns = column_order([self._columns, *map(record_columns, [*self._spans, *self._wanted])])
-        figures = list(dict.fromkeys([*self._figures, *figure_names()]))
+        figures = list(dict.fromkeys([*self._figures, *figure_names(always=True), *measures]))
         if (columns, figures) != (self._columns, self._figures):
             with self._naming():
                 self._widen(columns, figures)
@@ -161,6 +174,8 @@ class Records:
         """Put each cell's rows together, and drop a last line that a kill cut short."""
         with self._naming():
             self.close()
+            if self._patches:
+                self._apply_patches()
             spans = [(key, a, b) for key, each in self._spans.items() for a, b in each]
             ends = [len(self._header), *(end for _, _, end in spans)]
             size = self.path.stat().st_size if self.path.exists() else 0
@@ -171,26 +186,52 @@ class Records:
                 target.write(self._header)
                 for key, start, end in spans:
                     self._note(key, target.tell(), target.tell() + end - start, 0)
-                    source.seek(start)
-                    for place in range(start, end, _PIECE):
-                        target.write(source.read(min(_PIECE, end - place)))
+                    _copy(source, start, end, target)
+
+    def _apply_patches(self) -> None:
+        ends = itertools.accumulate(length for _, _, length in self._patches)
+        place, order = 0, list(self._spans)
+        with replacing(self.path) as target, open(self.path, "rb") as source, self._patched:
+            for (start, end, length), last in sorted(zip(self._patches, ends, strict=True)):
+                _copy(source, place, start, target)
+                _copy(self._patched, last - length, last, target)
+                place = end
+            _copy(source, place, self.path.stat().st_size, target)
+        self._patches, self._patched = [], None
+        self._scan()
+        self._spans = {key: self._spans.get(key, []) for key in order}
+
+    def _merged(self, line: bytes, end: str, cell: Cell) -> bytes:
+        """A row, with any figures that it lacked. A user's measure may have been edited."""
+        if line.endswith(f",{end}\n".encode()):
+            return line
+        start, trial, *olds = self._split(line[:-1])
+        figures = []
+        for name, old, new in zip(self._figures, olds, end.encode().split(b","), strict=True):
+            if old and new and old != new and name != "seconds" and name in figure_names():
+                raise ValueError(
+                    f"{self.path} has other figures for these trials of {cell}, so the code has "
+                    "changed. It is left as it is: choose another file for --records"
+                )
+            figures.append(old or new if name == "seconds" else new or old)
+        return b",".join([start, trial, *figures]) + b"\n"
 
     def _check_again(self, cell: Cell, first: int, ends: Sequence[str]) -> None:
-        """These trials have rows already, whose figures they must repeat."""
+        """These trials have rows already, which they must repeat, and may add figures to."""
         key = as_recorded(cell)
-        trial, place = self._checked.get(key, (0, self._spans[key][0][0]))
+        trial, place = (
+            self._checked[key] if first and key in self._checked else (0, self._spans[key][0][0])
+        )
         with open(self.path, "rb") as file:
             file.seek(place)
-            lines = itertools.islice(file, first - trial, None)
-            for end, line in zip(ends, lines, strict=False):
-                if not line.endswith(f",{end}\n".encode()):
-                    pairs = zip(self._split(line[:-1])[2:], end.encode().split(b","), strict=True)
-                    if any(old and new and old != new for old, new in pairs):
-                        raise ValueError(
-                            f"{self.path} has other figures for these trials of {cell}, so the "
-                            "code has changed. It is left as it is: choose another --records"
-                        )
+            skipped = sum(map(len, itertools.islice(file, first - trial)))
+            olds = list(itertools.islice(file, len(ends)))
             self._checked[key] = first + len(ends), file.tell()
+        news = [self._merged(line, end, cell) for line, end in zip(olds, ends, strict=True)]
+        if news != olds:
+            self._patched = self._patched or tempfile.TemporaryFile(dir=self.path.parent)  # noqa: SIM115
+            length = self._patched.write(b"".join(news))
+            self._patches.append((place + skipped, self._checked[key][1], length))
 
     def add(self, cell: Cell, outcome: Outcome) -> None:
         """A cell's next trials."""

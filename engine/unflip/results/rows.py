@@ -1,10 +1,19 @@
 """A cell's row of results. Every column is derived here, from the cell and its totals."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
+from urllib.parse import quote
 
-from unflip.analysis.measures import ERRORS, FAILURE_RATE, MEASURES, figure_names
+from unflip.analysis.measures import (
+    ERRORS,
+    FAILURE_RATE,
+    MEASURES,
+    RAW_BITS,
+    figure_names,
+    measure_named,
+    measures_for,
+)
 from unflip.checks import one_of
 from unflip.estimators.totals import Moments, Totals
 from unflip.models.planted.setting import RATES
@@ -30,8 +39,11 @@ class Result(Record):
         self.update(conversion_seconds=round(totals.conversion_seconds, 6), **_formulas(cell))
 
     def estimate(self, error: str) -> tuple[Any, Any, Any]:
-        """An error or a score such as `ari`, with the ends of its 95% interval."""
-        name = one_of("error", error, figure_names())
+        """The mean of an error or another measure, with the ends of its 95% interval."""
+        name = figure_in([self], error)
+        if name == "seconds":  # of one trial
+            mean = self.get("seconds_mean") or self.seconds / self.trials
+            return mean, self.get("seconds_low") or mean, self.get("seconds_high") or mean
         return self.get(name), self.get(f"{name}_low"), self.get(f"{name}_high")
 
     def log10(self, error: str) -> tuple[Any, Any, Any]:
@@ -45,6 +57,16 @@ class Result(Record):
         return (
             f"<Result {self.cell}: failure_rate={value} ({low} to {high}) in {self.trials} {unit}>"
         )
+
+
+def figure_in(rows: Iterable[Result], error: Any) -> str:
+    """The name of a measure: one of ours in any letter case, or one that these rows have."""
+    if error in MEASURES or error in ERRORS:
+        return error
+    theirs = dict.fromkeys(x[:-3] for row in rows for x in row if x.endswith("_sd"))
+    return (
+        error if error in theirs else one_of("error", error, dict.fromkeys(figure_names()) | theirs)
+    )
 
 
 def format_log10(log10: float, digits: int = 2, up: bool = False) -> str:
@@ -69,10 +91,16 @@ def _with_ends(name: str, figures: Sequence[Any], interval: Sequence[float]) -> 
 def _figures(cell: Cell, totals: Totals) -> dict[str, Any]:
     n, setting = cell.model.values["n"], cell.setting
     estimates, doubt, caveat = cell.estimator.estimate(totals, n, cell.known_method, setting)
-    names = [*figure_names(), *(f"log10_{name}" for name in ERRORS)]
-    columns = dict.fromkeys(
-        [*(name + end for name in names for end in ENDS), "log10_failure_bound"]
-    )
+    names = [
+        name + end for name in (*figure_names(always=True), *estimates) for end in (*ENDS, "_sd")
+    ]
+    logs = [f"log10_{name}{end}" for name in ERRORS for end in ENDS]
+    columns: dict[str, Any] = dict.fromkeys([*names, *logs, "log10_failure_bound"])
+    failing = Moments(totals.failures, totals.failures, 1, totals.trials)
+    columns[f"{FAILURE_RATE}_sd"] = failing.deviation(1) if totals.sums else None
+    for name, sums in totals.sums.items():
+        scale = 1 << RAW_BITS if (measure := measure_named(name)).raw else measure.scale(n)
+        columns[f"{name}_sd"] = sums.deviation(scale)
     for name, estimate in estimates.items():
         columns |= _with_ends(name, estimate.floats(), (0.0, 1.0) if doubt else ())
         if name in ERRORS:
@@ -81,6 +109,7 @@ def _figures(cell: Cell, totals: Totals) -> dict[str, Any]:
     if cell.is_proved and setting and setting.noise.is_symmetric:
         bound = log_failure_bound(n, setting.told_p, setting.epsilon)
         columns["log10_failure_bound"] = bound / math.log(10)
+    columns = {f"{x}_mean" if x == "seconds" else x: value for x, value in columns.items()}
     return columns | {"unreliable": doubt, "caveat": caveat}
 
 
@@ -93,7 +122,7 @@ def _formulas(cell: Cell) -> dict[str, str]:
 def _bookkeeping(cell: Cell, totals: Totals) -> dict[str, Any]:
     """Sums of scores have too many digits for a spreadsheet, so each is text."""
     columns: dict[str, Any] = {"failed_trials": totals.failed_trials}
-    for name in dict.fromkeys([*MEASURES, *totals.sums]):
+    for name in dict.fromkeys([*(each.name for each in measures_for(0)), *totals.sums]):
         sums = totals.sums.get(name)
         if name in ERRORS:
             parts = zip(PARTS, sums or Moments(), strict=False)
@@ -109,6 +138,7 @@ def _bookkeeping(cell: Cell, totals: Totals) -> dict[str, Any]:
         "fingerprints": " ".join(
             f"{trial}={x}" for trial, x in sorted(totals.fingerprints.items())
         ),
+        "measure_versions": " ".join(f"{name}={quote(x)}" for name, x in totals.versions.items()),
         "made_by": MADE_BY.join(totals.made_by),
         "model_version": cell.model.version,
         "method_version": cell.method.version,

@@ -5,6 +5,7 @@ import re
 import zlib
 from decimal import Decimal
 from typing import Any
+from urllib.parse import unquote
 
 from unflip.analysis.measures import ERRORS, MEASURES
 from unflip.estimators.table import SETTINGS, make_estimator
@@ -38,7 +39,7 @@ def checksum(parameters: str, cell: Cell, totals: Totals) -> str:
         *(cell.seed, cell.estimator.name, sorted(settings), cell.estimator_version, cell.stream),
         *(totals.trials, totals.failures, sorted(totals.sums.items()), totals.failed_trials),
         [[str(run.get(error)) for error in ERRORS] for run in totals.runs],
-        *(totals.fault, sorted(totals.fingerprints.items())),
+        *(totals.fault, sorted(totals.fingerprints.items()), sorted(totals.versions.items())),
     ]
     return f"x{zlib.crc32(json.dumps(exact).encode()):08x}"
 
@@ -94,11 +95,15 @@ def parse_row(row: Texts) -> tuple[Cell, Totals]:
         trials,
         row.whole("failures"),
         _parse_sums(row, trials) if cell.estimator.counts_failures else {},
-        tuple(map(int, row["failed_trials"].split())),
+        tuple(int(Decimal(each.replace(",", "."))) for each in row["failed_trials"].split()),
         tuple(map(_parse_run, row["runs"].split())),
         *(row["run_fault"], row.number("seconds"), row.number("conversion_seconds")),
         {int(trial): each for trial, each in fingerprints},
         tuple(filter(None, row["made_by"].split(MADE_BY))),
+        {
+            name: unquote(x)
+            for name, x in (each.split("=") for each in row["measure_versions"].split())
+        },
     )
     if not 0 <= totals.failures <= trials or trials == 0:
         raise ValueError(f"it has {totals.failures} failures in {trials} trials")

@@ -6,11 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from unflip.estimators.totals import Outcome, Totals
+from unflip.analysis.measures import ERRORS
+from unflip.estimators.totals import Moments, Outcome, Totals
 from unflip.messages import say
 from unflip.models.base import Model
 from unflip.results.cells import Cell
 from unflip.results.checkpoint import Checkpoint
+from unflip.results.columns import MADE_BY
 from unflip.results.locks import holding
 from unflip.results.records import Records
 from unflip.results.upgrade import adopted
@@ -34,7 +36,7 @@ class Store:
     def adopt(self, model: Model) -> Model:
         return adopted(model, self._models) if self._models else model
 
-    def open_cells(self, cells: Iterable[Cell]) -> None:
+    def open_cells(self, cells: Iterable[Cell], measures: Iterable[str] = ()) -> None:
         """Take up these cells where they were left."""
         new = {cell: self.saved.get(cell, Totals()) for cell in cells if cell not in self.totals}
         for cell, totals in new.items():
@@ -42,7 +44,7 @@ class Store:
                 self._records.check(cell, totals)
         self.totals |= new
         if self._records:
-            self._records.prepare()
+            self._records.prepare(measures)
         fresh = [cell for cell, totals in new.items() if not totals.trials and self.saved]
         if outdated := [cell for cell in fresh if cell.unversioned() in self._any_version]:
             more = f" (and {len(outdated) - 1} more cells)" if len(outdated) > 1 else ""
@@ -56,6 +58,29 @@ class Store:
         if self._records and cell.estimator.counts_failures and outcome.trials:
             self._records.add(cell, outcome)
         self.totals[cell] += outcome.totals()
+
+    def again(self, cells: Iterable[Cell]) -> "Store":
+        """For running these cells' trials once more. It shares the records."""
+        store = Store(None, self._records)
+        store.totals = dict.fromkeys(cells, Totals())
+        return store
+
+    def gain(self, again: "Store") -> None:
+        """Take the measures that those trials add."""
+        if self._records:
+            self._records.tidy()
+        for cell, new in again.totals.items():
+            old = self.totals[cell]
+            if new.trials == old.trials and any(old.sums[x] != new.sums[x] for x in ERRORS[:2]):
+                raise ValueError(
+                    f"{cell} cannot gain a measure, as its trials now give other answers than "
+                    f"under {MADE_BY.join(old.made_by)}: choose another --out"
+                )
+            more = {
+                x: s for x, s in new.sums.items() if s.trials > old.sums.get(x, Moments()).trials
+            }
+            versions = {**old.versions, **{x: new.versions[x] for x in more if x in new.versions}}
+            self.totals[cell] = replace(old, sums={**old.sums, **more}, versions=versions)
 
     def doubt(self, cell: Cell, reason: str) -> None:
         """Mark a cell's runs as unreliable."""

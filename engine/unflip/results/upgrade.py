@@ -89,7 +89,13 @@ def upgrade_result(row: Texts) -> Texts:
     if (version := row.number("format")) not in _RELEASES:
         return row
     old = _from_format_1(row) if version == 1 else row
-    added = {"fingerprints": "", "made_by": _RELEASES[int(version)], "format": "3", **_PLANTED}
+    added = {
+        "fingerprints": "",
+        "measure_versions": "",
+        "made_by": _RELEASES[int(version)],
+        "format": "3",
+        **_PLANTED,
+    }
     altered = []
     for setting in _settings(old):
         parameters = exact_parameters(setting.spec, Spec("", "", {}))

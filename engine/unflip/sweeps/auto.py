@@ -53,11 +53,14 @@ def cross_check(runner: Runner, plain: Result, rare: Result) -> bool:
 def run_auto(
     runner: Runner, tasks: Sequence[Task], limits: Limits, settings: Mapping[str, Any], quick: bool
 ) -> list[Result | None]:
-    """A row for each task of plain trials. `quick` leaves out cells that would take minutes."""
+    """A row for each task of plain trials. `quick` leaves out cells that would take minutes.
+
+    Only plain trials give more than the three errors, so a task that asks for more keeps them.
+    """
     able: dict[int, Task] = {}
     for index, (method, model, *_) in enumerate(tasks):
         rare = rare_estimator(method, model, **settings)
-        if rare and not (quick and model.n > rare.quick_n):
+        if rare and not tasks[index].measures and not (quick and model.n > rare.quick_n):
             runs = Limits(None, None, limits.precision, limits.seconds)
             stopping = runs.stopping(rare, rare.usual_trials(model, (method,)))
             able[index] = Task(method, model, rare, stopping)

@@ -1,26 +1,28 @@
 """Running cells on the workers, and keeping what they give. One thread keeps all the books."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from time import monotonic
 from typing import Any
 
 from unflip.jit.team import count_jobs
 from unflip.messages import say
 from unflip.models.planted.setting import Setting
-from unflip.own.code import keeping_global_generators
+from unflip.own.generators import keeping_global_generators
 from unflip.results.cells import Cell
 from unflip.results.rows import Result
 from unflip.results.store import Store, open_store
 from unflip.sweeps.batches import Batch, warm_up
 from unflip.sweeps.cluster import await_workers, check_workers, connect
+from unflip.sweeps.measures import kept_measures, lacks_a_measure, set_aside_edited
 from unflip.sweeps.phase import Driver
 from unflip.sweeps.placement import Phase, Placement, split_phases
-from unflip.sweeps.plan import Task, plan_tracks
+from unflip.sweeps.plan import Task, Track, plan_tracks
 from unflip.sweeps.progress import Draw, progress_bar
 from unflip.sweeps.replay import find_generations, needs_replay
 from unflip.sweeps.schedule import OpenCell, OpenTrack
 from unflip.sweeps.signals import Signals
+from unflip.sweeps.stopping import Stopping
 from unflip.sweeps.workers import Pool, Reply, WorkersLost
 
 SAVE_SECONDS = 2.0
@@ -63,7 +65,7 @@ class Runner:
         self._tracks: list[OpenTrack] = []
         self._failed: list[OpenCell] = []
         self._lost, self._noted = "", set[str]()
-        self._generations: dict[Cell, int] = {}
+        self._generations: dict[Cell, tuple[int, int]] = {}
 
     @property
     def halted(self) -> bool:
@@ -145,13 +147,39 @@ class Runner:
 
     def _as_saved(self, task: Task) -> Task:
         task = task._replace(model=self.store.adopt(task.model))
-        generation = self._generations.get(task.cell, 0) if self._generations else 0
-        return task._replace(generation=generation)
+        if self._generations:
+            task = task._replace(generations=self._generations.get(task.cell, (0, 0)))
+        saved = self.store.saved.get(task.cell) if self.store.saved else None
+        return task._replace(measures=kept_measures(task, saved))
+
+    def _run_noting_faults(self, tracks: list[Track], store: Store, share: float) -> None:
+        opened = [OpenTrack(track, store) for track in tracks]
+        with self._until_halted():
+            self._run_tracks(opened, share)
+        self._failed += [each for track in opened for each in track.cells.values() if each.error]
+
+    def _add_measures(self, tasks: Mapping[Cell, Task], share: float) -> None:
+        """Saved trials are run again for any measure that they lack."""
+        lacking = {}
+        for cell, task in tasks.items():
+            totals = self.store.totals[cell] = set_aside_edited(
+                self.store.totals[cell], task.measures
+            )
+            if lacks_a_measure(task, totals):
+                lacking[cell] = task._replace(stopping=Stopping(totals.trials))
+        if lacking:
+            more = f" (and {len(lacking) - 1} more cells)" * (len(lacking) > 1)
+            say(f"Note: {next(iter(lacking))}{more} gains a measure, so its trials are run again.")
+            again = self.store.again(lacking)
+            self._run_noting_faults(plan_tracks(lacking.values(), self._storage), again, share)
+            self.store.gain(again)
 
     def run(self, tasks: Sequence[Task], share: float = 1.0) -> list[Result | None]:
         """Each task's row, or None if it has no trial. They get this share of the time left."""
         own = (self._as_saved(task) for task in tasks if self.store.saved and needs_replay(task))
-        if unchecked := [x for x in own if not x.generation and x.cell not in self._generations]:
+        if unchecked := [
+            x for x in own if not any(x.generations) and x.cell not in self._generations
+        ]:
             if not self.halted:
                 with self._until_halted():
                     found = find_generations(unchecked, self.store, self._storage, self._run_tracks)
@@ -160,12 +188,10 @@ class Runner:
                 return [None] * len(tasks)
         tasks = [self._as_saved(task) for task in tasks]
         tracks, cells = plan_tracks(tasks, self._storage), [task.cell for task in tasks]
-        self.store.open_cells(cells)
+        self.store.open_cells(cells, dict.fromkeys(x.name for task in tasks for x in task.measures))
         self._note_denser_across(tasks)
-        opened = [OpenTrack(track, self.store) for track in tracks]
-        with self._until_halted():
-            self._run_tracks(opened, share)
-        self._failed += [each for track in opened for each in track.cells.values() if each.error]
+        self._add_measures(dict(zip(cells, tasks, strict=True)), share)
+        self._run_noting_faults(tracks, self.store, share)
         totals = ((cell, self.store.totals[cell]) for cell in cells)
         return [Result(cell, each) if each.trials else None for cell, each in totals]
 

@@ -165,7 +165,7 @@ class Schedule:
 
     def narrow_down(self, ticket: Ticket, error: str) -> None:
         """Run a batch that killed its worker again in pieces, until one trial is to blame."""
-        _, methods, _, first, count = work = ticket.work
+        _, methods, _, first, count, _ = work = ticket.work
         if len(methods) > 1:
             pieces = [work._replace(methods=(method,)) for method in methods]
         elif count > 1:

@@ -1,7 +1,7 @@
 """`sweep`: every method on every setting of a grid."""
 
 import os
-from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from unflip.checks import one_of
@@ -10,24 +10,34 @@ from unflip.estimators.plain.estimator import Plain
 from unflip.estimators.table import ESTIMATORS, make_estimator
 from unflip.models.planted.setting import Setting
 from unflip.models.table import find_models
+from unflip.own.measures import find_measures
+from unflip.parameters.formulas import uses
 from unflip.results.columns import aligned
 from unflip.results.rows import Result
 from unflip.sweeps.auto import AUTO, run_auto
-from unflip.sweeps.plan import Point, Task, cross, plan_tracks
+from unflip.sweeps.plan import Point, Task, asked_measures, cross, plan_tracks
 from unflip.sweeps.runner import open_runner
 from unflip.sweeps.stopping import Limits
 
 
-def _tasks(grid: Iterable[list[Point]], estimator: Estimator, limits: Limits) -> list[Task]:
+def _tasks(
+    grid: list[list[Point]], estimator: Estimator, limits: Limits, measures: Any
+) -> list[Task]:
     """A cell that two formulas give is listed for each."""
-    tasks = {}
+    tasks, asked = {}, asked_measures(find_measures(measures).values(), grid)
+    if not estimator.counts_failures and (names := [x.name for x in asked if x.name != "seconds"]):
+        raise ValueError(f"{estimator.name} measures only the three errors, and not {names[0]}")
     for points in grid:
         model = points[0].make_model()
         methods = tuple(point.make_method(model) for point in points)
         stopping = limits.stopping(estimator, estimator.usual_trials(model, methods))
         for method in methods:
-            key = model, model.formulas, model.t, method, method.formulas
-            tasks[key] = Task(method, model, estimator, stopping)
+            formulas = model.formulas + method.formulas
+            needs_t = model.t is None or any(uses(text, "t") for _, text in formulas)
+            its = model if needs_t else replace(model, t=None)
+            tasks[its.spec, its.t, method.spec, formulas] = Task(
+                method, its, estimator, stopping, asked
+            )
     return list(tasks.values())
 
 
@@ -51,6 +61,7 @@ def sweep(
     *,
     model: Any = Setting.name,
     seed: int = 0,
+    measures: Any = None,
     trials: int | None = None,
     failures: int | None = None,
     precision: float | None = None,
@@ -76,6 +87,9 @@ def sweep(
     method
         One or a list of: NAME(key=value, ...), a callable from a relation to labels, what `vary`
         gives, or {name: callable}. Default: 'bernstein', or outside the planted model 'likelihood'.
+    measures
+        More to keep: names such as 'ami', or {name: callable}, from the true and the found labels
+        to a number.
     trials, failures, precision
         A cell stops at this many trials, at this many failed ones, or when the interval of its
         failure rate is within this share of it.
@@ -116,7 +130,7 @@ def sweep(
     models = find_models(model, n=n, p=p, epsilon=epsilon, **parameters)
     if quick := all(isinstance(x.kind, Setting) and "n" not in x.written for x in models):
         models = [each.adding(n=chosen.usual_n) for each in models]
-    tasks = _tasks(cross(models, method, seed), chosen, limits)
+    tasks = _tasks(cross(models, method, seed), chosen, limits, measures)
     if quick:
         _check_usual_sizes(tasks, storage)
     if out is not None or records is not None or scheduler is not None:

@@ -1,11 +1,12 @@
 """Answering the probes of searches with cells, side by side on a sweep's runner."""
 
 import bisect
+import contextlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from unflip.analysis.measures import ERRORS, FAILURE_RATE
+from unflip.analysis.measures import ERRORS, FAILURE_RATE, Measure, measure_named
 from unflip.estimators.base import Estimator
 from unflip.estimators.plain.estimator import Plain, quick_trials
 from unflip.methods.base import Method, method_column
@@ -36,6 +37,7 @@ class Hunt:
     solve: str  # a column
     error: str
     target: float
+    measures: tuple[Measure, ...]
     steps: Steps = field(init=False)
     probes: list[Probe] = field(default_factory=list)
     answer: Answer = field(default_factory=Answer)
@@ -45,6 +47,9 @@ class Hunt:
     def __post_init__(self) -> None:
         model, method = self.point.model, self.point.method
         keys = {method_column(name): name for name in method.kind.parameters}
+        with contextlib.suppress(UnknownParameter):  # it may take any keyword
+            method.kind.parameter(self.solve)
+            keys.setdefault(method_column(self.solve), self.solve)
         of_method = self.solve in keys and self.solve not in model.kind.parameters
         self._owner, self._key = (
             ("method", keys[self.solve]) if of_method else ("model", self.solve)
@@ -80,9 +85,11 @@ class Hunt:
     def plain_task(self, probe: Probe) -> Task | None:
         """None where the model or the method has no such setting."""
         try:
-            task = Task(*self.at(probe.place), Plain(), Stopping(1))
+            task = Task(*self.at(probe.place), Plain(), Stopping(1), self.measures)
         except ValueError:
             return None
+        if measure_named(self.error).raw:
+            return task._replace(stopping=Stopping(math.ceil(_FAILURES * probe.effort)))
         failures, rate = math.ceil(_FAILURES * probe.effort), loss_at(self.error, self.target)
         rate *= 1 if self.error == FAILURE_RATE else max(task.model.n / 10, 1)  # failures are small
         trials = math.ceil(3 * failures / min(rate, 1))
@@ -120,7 +127,12 @@ class Hunt:
             self.at(places[-1])
         check_columns(*self.point_at(places[-1])[:2])
         plan_tracks(tasks[:1], storage)
-        if loss_at(self.error, self.target) < _RAREST_PLAIN and not self._rare(tasks[0]):
+        raw = measure_named(self.error).raw
+        if (
+            not raw
+            and loss_at(self.error, self.target) < _RAREST_PLAIN
+            and not self._rare(tasks[0])
+        ):
             raise ValueError(
                 f"plain trials cannot see a target of {self.target:g}, and no rare estimator is "
                 f"sound for {tasks[0].method.name} in this model"

@@ -4,7 +4,7 @@ import math
 from collections.abc import Generator
 from typing import NamedTuple
 
-from unflip.analysis.measures import ERRORS
+from unflip.analysis.measures import ERRORS, measure_named
 from unflip.results.rows import Result
 
 Z = 1.959964
@@ -16,7 +16,10 @@ class Probe(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """A cell's log odds of loss less the target's, with its 95% interval. Above 0 is too bad."""
+    """A cell's log odds of loss less the target's, with its 95% interval. Above 0 is too bad.
+
+    For a raw measure, it is the plain difference.
+    """
 
     place: float
     excess: float
@@ -56,6 +59,11 @@ def loss_at(error: str, target: float) -> float:
 
 
 def read_row(row: Result, place: float, error: str, target: float) -> Reading:
+    if (measure := measure_named(error)).raw:
+        value, *ends = (
+            (-1 if measure.better >= 0 else 1) * (x - target) for x in row.estimate(error)
+        )
+        return Reading(place, value, *sorted(ends))
     if error in ERRORS:
         logs = [-math.inf if each is None else each for each in row.log10(error)]
     else:

@@ -5,14 +5,15 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from unflip.analysis.measures import FAILURE_RATE, figure_names
-from unflip.checks import chance, one_of, positive_number, whole_number
+from unflip.analysis.measures import FAILURE_RATE, measure_named
+from unflip.checks import chance, finite_number, positive_number, whole_number
 from unflip.models.planted.setting import Setting
 from unflip.models.table import find_models
+from unflip.own.measures import with_error
 from unflip.own.parameters import shown
 from unflip.parameters.choices import Choice
 from unflip.results.columns import Record, aligned, by_column, column_named
-from unflip.sweeps.plan import cross
+from unflip.sweeps.plan import asked_measures, cross
 from unflip.sweeps.runner import open_runner
 from unflip.thresholds.hunts import Hunt, run_round
 from unflip.thresholds.rates import search_rate
@@ -72,7 +73,7 @@ def _check_range(hunt: Hunt, between: Any) -> tuple[Any, Any]:
 
 
 def _start(hunt: Hunt, low: Any, high: Any, tolerance: float | None) -> Steps:
-    if hunt.solve == "n":
+    if hunt.solve == "n" and not measure_named(hunt.error).raw:
         reach = min(hunt.affordable_size(low, high), high)
         return search_size(low, high, reach, lambda n: tolerance or max(1, n / 50))
     if hunt.parameter is Setting().parameters["p"]:
@@ -84,7 +85,7 @@ def _start(hunt: Hunt, low: Any, high: Any, tolerance: float | None) -> Steps:
 def threshold(
     solve: str = "p",
     target: float = 0.5,
-    error: str = FAILURE_RATE,
+    error: Any = FAILURE_RATE,
     *,
     n: Any = None,
     p: Any = None,
@@ -92,6 +93,7 @@ def threshold(
     method: Any = None,
     model: Any = Setting.name,
     seed: int = 0,
+    measures: Any = None,
     between: Sequence[float] | None = None,
     tolerance: float | None = None,
     time: float | None = None,
@@ -113,8 +115,8 @@ def threshold(
     target
         The value to meet. Under 1e-4, rare estimators are used where they are sound.
     error
-        One of the three errors, `overlap`, `ari` or `nmi`.
-    n, p, epsilon, method, model, seed, **parameters
+        Any measure.
+    n, p, epsilon, method, model, seed, measures, **parameters
         As in `sweep`, without the one that is sought. There is a search for each combination.
     between
         As (low, high). Default: (1e-5, 0.499) for p and (10, 10^4) for n. Others need it.
@@ -142,14 +144,17 @@ def threshold(
     >>> round(found.value, 2)
     0.17
     """
-    error = one_of("error", error, figure_names())
-    if (target := positive_number("target", target)) >= 1:
+    error, wanted = with_error(error, measures)
+    if measure_named(error).raw:
+        target = finite_number("target", target)
+    elif (target := positive_number("target", target)) >= 1:
         raise ValueError(f"target must be below 1, not {target:g}")
     tolerance = None if tolerance is None else positive_number("tolerance", tolerance)
     models = find_models(model, n=n, p=p, epsilon=epsilon, **parameters)
-    points = [point for some in cross(models, method, seed) for point in some]
+    grid = cross(models, method, seed)
+    points, asked = [point for some in grid for point in some], asked_measures(wanted, grid)
     solve = column_named(solve, by_column(*(each.kind.parameters for each in points[0][:2])))
-    hunts = [Hunt(point, solve, error, target) for point in points]
+    hunts = [Hunt(point, solve, error, target, asked) for point in points]
     for hunt in hunts:
         low, high = _check_range(hunt, between)
         hunt.steps = _start(hunt, low, high, tolerance)

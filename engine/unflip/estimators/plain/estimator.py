@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from unflip.analysis.intervals import binomial_interval, is_within, mean_interval
-from unflip.analysis.measures import FAILURE_RATE, MEASURES, Measure
+from unflip.analysis.intervals import binomial_interval, is_within, mean_interval, student_interval
+from unflip.analysis.measures import FAILURE_RATE, RAW_BITS, Measure, measure_named
 from unflip.estimators.base import Cost, Estimate, Estimator, Summary, Work
 from unflip.estimators.plain.each_method import run_each
 from unflip.estimators.plain.sampled import SampledSpace
@@ -26,7 +26,10 @@ _PYTHON_SECONDS = 1e-4  # the least that a method costs outside the fused kernel
 
 def _mean_estimate(measure: Measure, n: int, totals: Totals, failing: float) -> Estimate:
     """`failing` bounds the failure rate, and with it the share of the worst loss."""
-    total, squares, largest, trials = totals.sums[measure.name]
+    total, squares, largest, trials = sums = totals.sums[measure.name]
+    if measure.raw:
+        mean = total / (trials << RAW_BITS)
+        return Estimate(mean, *student_interval(mean, sums.deviation(1 << RAW_BITS), trials))
     scale, worst, failures = measure.scale(n), measure.worst, min(totals.failures, trials)
     moments = total / scale / worst, squares / scale**2 / worst**2, largest / scale / worst
     low, high = mean_interval(*moments, failures, trials, measure.step(n) / worst)
@@ -43,7 +46,8 @@ def quick_trials(model: Model, methods: tuple[Method, ...]) -> float:
 
 def _is_fused(work: Work) -> bool:
     """Whether whole trials run in one kernel."""
-    return isinstance(work.model, Setting) and all(isinstance(x, CutRule) for x in work.methods)
+    plain = isinstance(work.model, Setting) and not any(each.of_trial for each in work.measures)
+    return plain and all(isinstance(x, CutRule) for x in work.methods)
 
 
 def _is_precise(failures: Any, trials: Any, precision: float) -> Any:
@@ -80,27 +84,30 @@ class Plain(Estimator):
 
     def warm_up(self, work: Work) -> None:
         if work.storage != "auto" and work.methods:  # else each instance picks, and see `run_each`
-            space = Workspace(require_planted("warming up", work.model), work.storage)
-            run_each(space, work.methods, 0, 2, Team())
+            space = Workspace(require_planted(self.name, work.model), work.storage)
+            run_each(space, work._replace(trials=2), Team())
             if _is_fused(work):
                 space.run_rules(space.rules(work.methods), 0, 1, Team())
 
     def run(self, work: Work, team: Team) -> list[Outcome]:
-        model, methods, storage, first, count = work
+        model, methods, storage, first, count, measures = work
         if not isinstance(model, Setting):
-            return run_each(SampledSpace(model, storage), methods, first, count, team)
+            return run_each(SampledSpace(model, storage), work, team)
         start, space = team.clock(), kept_workspace(model, storage, team.threads)
         if not _is_fused(work):
-            return run_each(space, methods, first, count, team)
+            return run_each(space, work, team)
         failed = space.run_rules(space.rules(methods), first, count, team)
         seconds = (team.clock() - start) / len(methods)  # they share sampling and scores
-        return [Outcome.measured(model, first, count, each, seconds) for each in failed]
+        return [
+            Outcome.measured(model, measures, range(first, first + count), x, seconds)
+            for x in failed
+        ]
 
     def estimate(
         self, totals: Totals, n: int, method: Method | None, setting: Setting | None
     ) -> Summary:
         low, high = map(float, binomial_interval(totals.failures, totals.trials))
-        known = (MEASURES[name] for name in totals.sums if name in MEASURES)
+        known = map(measure_named, totals.sums)
         means = {each.name: _mean_estimate(each, n, totals, high) for each in known}
         return Summary(means | {FAILURE_RATE: Estimate(totals.failures / totals.trials, low, high)})
 

@@ -5,7 +5,7 @@ import numpy as np
 from unflip.analysis.errors import Judged, empty_matching
 from unflip.arrays import Array
 from unflip.jit.team import Team
-from unflip.methods.cuts.rows import judge_rules
+from unflip.methods.cuts.rows import find_labels, judge_rules
 from unflip.models.base import Model
 from unflip.relations.relation import Relation
 
@@ -25,5 +25,8 @@ class SampledSpace:
 
     def judge_rules(self, rules: Array, team: Team) -> Judged:
         self.drawn.check_hubs()
-        rows, seconds = self.drawn.rows_against(self.labels), self.drawn.scoring_seconds
-        return judge_rules(rows, rules, team, seconds, self.thresholds)
+        self._rows = self.drawn.rows_against(self.labels)
+        return judge_rules(self._rows, rules, team, self.drawn.scoring_seconds, self.thresholds)
+
+    def rule_labels(self, team: Team) -> Array:
+        return find_labels(self._rows[0], self.thresholds[0], team, self.drawn.scoring_seconds)

@@ -11,7 +11,7 @@ from unflip.analysis.errors import JUDGED, Judged, Matching, empty_matching, jud
 from unflip.arrays import Array
 from unflip.jit.compiling import kernel
 from unflip.jit.team import SLICE_SECONDS, Team
-from unflip.methods.cuts.rows import cut_rows, judge_rules, pivot_rows
+from unflip.methods.cuts.rows import cut_rows, find_labels, judge_rules, pivot_rows
 from unflip.models.planted.costs import trial_seconds
 from unflip.models.planted.draws import Draw, draw_instance, draw_rows, drawn_relation, empty_draw
 from unflip.models.planted.setting import Setting
@@ -79,6 +79,10 @@ class Workspace:
     def judge_rules(self, rules: Array, team: Team) -> Judged:
         """A record for each rule, on the instance that is drawn."""
         return judge_rules(self.rows, rules, team, self.seconds, self.thresholds)
+
+    def rule_labels(self, team: Team) -> Array:
+        """Of the first rule that was last judged."""
+        return find_labels(self.rows[0], self.thresholds[0], team, self.seconds)
 
     def run_rules(self, rules: Array, first: int, count: int, team: Team) -> list[Judged]:
         """The failed trials of each rule."""

@@ -3,11 +3,12 @@
 import random
 import threading
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from unflip.checks import positive_number
+from unflip.checks import positive_number, whole_number
 from unflip.methods.base import METHODS, Context, Found, Method
 from unflip.models.base import Model
 from unflip.parameters.fields import Parameter
@@ -82,3 +83,13 @@ class Modularity(GraphPeer):
 
     def cluster(self, graph: Any) -> Any:
         return graph.community_fastgreedy().as_clustering()
+
+
+@METHODS.add
+class Infomap(GraphPeer):
+    name = "infomap"
+
+    restarts: int = Parameter(check=partial(whole_number, least=1), whole=True).field(1)
+
+    def cluster(self, graph: Any) -> Any:
+        return graph.community_infomap(trials=self.restarts)

@@ -41,6 +41,8 @@ def trial_bytes(setting: Setting, storage: str, scored: bool) -> float:
 def choose_storage(setting: Setting, storage: str, scored: bool) -> str:
     """The storage to use: for `auto`, the faster one that fits. Refuses what will not fit."""
     entries = 2 * most_flips(setting)
+    if scored and not setting.noise.blocks:  # sparse rows are scored as flips of the true classes
+        storage = "dense"
     if storage == "auto":
         choices = ["dense"] if entries > MAX_ENTRIES else ["dense", "sparse"]
         storage = min(choices, key=lambda choice: trial_seconds(setting, choice))

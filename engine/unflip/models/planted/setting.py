@@ -13,11 +13,13 @@ from unflip.models.planted.rates import Noise, make_noise
 from unflip.models.planted.sizes import (
     DEFAULT_EPSILON,
     MAX_FIXED_CLASSES,
+    Power,
     Sizes,
     check_epsilon_fits,
     check_two_classes_fit,
     format_shares,
     min_class_size,
+    parse_power,
     parse_shares,
     scale_sizes,
 )
@@ -68,7 +70,9 @@ class Setting(Model):
         positive_number,
         formulas=False,
     ).field()
-    sizes: str = Sizes("Fixed class proportions, such as 3:7.").field("")
+    sizes: str = Sizes(
+        "Fixed class proportions, such as 3:7, or power(exponent, smallest, largest)."
+    ).field("")
 
     def given(self, written: Mapping[str, Any], n: int, t: float | None = None) -> Self:
         if all(written.get(name) is None for name in RATES[:3]):
@@ -77,7 +81,9 @@ class Setting(Model):
         if bare.classes and bare.sizes:
             raise ValueError("give sizes or classes, not both")
         noise = make_noise(n, bare.p, bare.p_in, bare.p_out)
-        shares = (1,) * bare.classes if bare.classes else parse_shares(bare.sizes)
+        shares, epsilon = (1,) * bare.classes if bare.classes else bare.shares, bare.epsilon
+        if bare.power:
+            epsilon = epsilon or whole_number("the smallest size", bare.power.smallest, 1, n) / n
         rates = {
             name: _as_written(written[name]) for name in RATES if written.get(name) is not None
         }
@@ -85,9 +91,9 @@ class Setting(Model):
             bare,
             p_in=noise.p_in,
             p_out=noise.p_out,
-            epsilon=_fit_epsilon(n, shares, bare.epsilon),
+            epsilon=epsilon if bare.power else _fit_epsilon(n, shares, epsilon),
             classes=len(shares) or None,
-            sizes=format_shares(shares),
+            sizes=bare.sizes or format_shares(shares),
             formulas=tuple((rates | dict(bare.formulas)).items()),
         )
 
@@ -98,7 +104,11 @@ class Setting(Model):
     @cached_property
     def shares(self) -> tuple[int, ...]:
         """The classes' proportions; empty for random partitions."""
-        return parse_shares(self.sizes)
+        return () if self.power else parse_shares(self.sizes)
+
+    @cached_property
+    def power(self) -> Power | None:
+        return parse_power(self.sizes)
 
     @property
     def told_p(self) -> float:
@@ -119,6 +129,7 @@ class Setting(Model):
         """As `Spec.written`, but with None for what was only filled in."""
         given, shares = dict(self.formulas), self.shares
         derived = [name for name in RATES if name not in given]
+        derived += ["epsilon"] * bool(self.power and self.epsilon == self.power.smallest / self.n)
         if shares:
             smallest = int(self.fixed_sizes.min()) / self.n, min(shares) / sum(shares)
             derived += ["epsilon"] * any(math.isclose(self.epsilon, each) for each in smallest)
@@ -131,16 +142,22 @@ class Setting(Model):
 
     @property
     def min_class_size(self) -> int:
-        return min_class_size(self.n, self.epsilon)
+        return self.power.smallest if self.power else min_class_size(self.n, self.epsilon)
 
     @property
     def max_classes(self) -> int:
+        if self.power:  # the last is cut to fit
+            return -(-self.n // self.power.smallest)
         return len(self.shares) or self.n // self.min_class_size
 
     @cached_property
     def inside_shares(self) -> tuple[float, float]:
         """The least and the largest share of pairs that a partition has inside its classes."""
         n, small, pairs = self.n, self.min_class_size, max(self.n * (self.n - 1), 1)
+        if self.power:
+            from unflip.models.planted.power import most_inside_pairs
+
+            return 0.0, most_inside_pairs(self.power, n) / pairs
         if self.shares:
             share = float(self.fixed_sizes @ (self.fixed_sizes - 1.0)) / pairs
             return share, share
@@ -210,4 +227,6 @@ def moved_setting(written: Mapping[str, Any], **moved: float) -> Setting | None:
 def require_planted(user: str, model: Model) -> Setting:
     if not isinstance(model, Setting):
         raise ValueError(f"{user} works only with the planted model, and not with {model.name}")
+    if model.power:
+        raise ValueError(f"{user} needs fixed sizes or epsilon, and not {model.sizes}")
     return model

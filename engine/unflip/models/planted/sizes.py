@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from unflip.checks import positive_number, whole_number
 from unflip.parameters.fields import Parameter
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 DEFAULT_EPSILON = 0.3
 MAX_FIXED_CLASSES = 10**6
+_LARGEST_DRAWN = 10**7
+_STEEPEST = 20
 
 
 def min_class_size(n: int, epsilon: float) -> int:
@@ -89,6 +91,38 @@ def parse_shares(text: str) -> tuple[int, ...]:
     return tuple(int(share) for share, _, count in runs for _ in range(int(count or 1)))
 
 
+class Power(NamedTuple):
+    """Sizes are drawn with chance in proportion to size^-exponent, until the items are placed."""
+
+    exponent: float
+    smallest: int
+    largest: int
+
+    def __str__(self) -> str:
+        return f"power({self.exponent!r}, {self.smallest}, {self.largest})".replace(".0,", ",")
+
+
+def parse_power(text: Any) -> Power | None:
+    """None if it is not power(...)."""
+    match = isinstance(text, str) and re.fullmatch(r"power\s*\((.*)\)", text.strip().lower())
+    if not match:
+        return None
+    parts = [part.rpartition("=") for part in split(match[1])]
+    given = {
+        key.strip() or name: x for name, (key, _, x) in zip(Power._fields, parts, strict=False)
+    }
+    if len(parts) != 3 or given.keys() != set(Power._fields):
+        raise ValueError(f"write power(exponent, smallest, largest), not {text}")
+    exponent, smallest, largest = (number(name, given[name]) for name in Power._fields)
+    if not abs(exponent) <= _STEEPEST:
+        raise ValueError(
+            f"the exponent must lie between -{_STEEPEST} and {_STEEPEST}, not {exponent}"
+        )
+    smallest = whole_number("the smallest size", smallest, 1)
+    largest = whole_number("the largest size", largest, smallest, _LARGEST_DRAWN)
+    return Power(float(exponent), smallest, largest)
+
+
 @dataclass(frozen=True)
 class Sizes(Parameter):
     """Proportions, held as text. A flat list is one setting's, and colons make no range."""
@@ -98,13 +132,13 @@ class Sizes(Parameter):
     def read(self, text: str, label: str) -> list[Any]:
         parts = [":".join(split(x[1:-1])) if is_bracketed(x) else x for x in split(text)]
         parts = [part[1:-1] if is_quoted(part) else part for part in parts]
-        if not any(":" in part for part in parts):
+        if not any(whole := [":" in part or "(" in part for part in parts]):
             parts = [":".join(parts)]
-        elif not all(":" in part for part in parts):
+        elif not all(whole):
             raise ValueError(
                 f"{label} takes 3,7 for one setting or 1:1,1:3 for several, not {text}"
             )
-        return [[number(label, size) for size in part.split(":")] for part in parts]
+        return [x if "(" in x else [number(label, size) for size in x.split(":")] for x in parts]
 
     def listed(self, name: str, value: Any) -> list[Any]:
         if not _is_list(value):
@@ -114,4 +148,4 @@ class Sizes(Parameter):
         return sizes if several else [sizes]
 
     def resolve(self, name: str, value: Any, n: int, t: float | None = None) -> str:
-        return format_shares(proportions(value))
+        return str(power) if (power := parse_power(value)) else format_shares(proportions(value))
