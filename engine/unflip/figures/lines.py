@@ -10,7 +10,7 @@ from unflip.analysis.measures import ERRORS, measure_named
 from unflip.figures.error_lines import ErrorDrawing
 from unflip.figures.measure_lines import MeasureDrawing
 from unflip.figures.scales import is_logarithmic, tick_plainly
-from unflip.figures.style import literal, look, short
+from unflip.figures.style import family_looks, literal, look, short
 from unflip.reports.curves import Curve, name_curves
 
 _MOST_NAME = 44  # characters on a line of the legend
@@ -37,6 +37,14 @@ def _set_x_axis(ax: Any, curves: Sequence[Curve], scale: str | None) -> None:
     ax.set_xlabel(literal(measure_named(x).title if curves[0].timed else curves[0].title(x)))
 
 
+def _looks(curves: Sequence[Curve], error: str) -> list[dict[str, Any]]:
+    """Beside an error, dashes in a curve's colour are its theory."""
+    if error in ERRORS:
+        return [look(index) for index in range(len(curves))]
+    parts = [list(curve.parts.values()) for curve in curves]
+    return family_looks([(method, tuple(others)) for method, *others in parts])
+
+
 def draw_lines(
     ax: Any,
     curves: Sequence[Curve],
@@ -54,8 +62,8 @@ def draw_lines(
     _set_x_axis(ax, curves, scales[0])
     ax.set_autoscale_on(False)
     (common, names), handles, labels = name_curves(curves), [], []
-    for index, (curve, name) in enumerate(zip(curves, names, strict=True)):
-        handle, remark = drawing.data(curve, style := look(index))
+    for curve, name, style in zip(curves, names, _looks(curves, error), strict=True):
+        handle, remark = drawing.data(curve, style)
         handles.append(handle)
         labels.append(literal(textwrap.fill(name + remark, _MOST_NAME, break_on_hyphens=False)))
         if theory and not curve.timed and not curve.words:
@@ -66,6 +74,7 @@ def draw_lines(
     place = {
         "loc": "upper left",
         "bbox_to_anchor": (1.01, 1),
+        "handlelength": 3,
         "ncols": (columns := 1 + len(labels) // 22),
     }
     legend = ax.legend(

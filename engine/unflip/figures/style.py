@@ -1,6 +1,7 @@
 """What all figures share: colours, making a figure, and saving it."""
 
 import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 import matplotlib
@@ -31,6 +32,14 @@ def look(index: int) -> dict[str, Any]:
         "marker": MARKERS[index % len(MARKERS)],
         "ls": dashes,
     }
+
+
+def family_looks(pairs: Sequence[tuple[object, object]]) -> list[dict[str, Any]]:
+    """For curves of (method, setting): a colour for each method, and dashes for each setting."""
+    methods, settings = (list(dict.fromkeys(each)) for each in zip(*pairs, strict=True))
+    if not 1 < len(methods) <= len(COLOURS) or len(settings) > len(_DASHES):
+        return [look(index) for index in range(len(pairs))]
+    return [look(methods.index(x)) | {"ls": _DASHES[settings.index(y)]} for x, y in pairs]
 
 
 def short(text: str, width: int = 70) -> str:
