@@ -143,3 +143,19 @@ def test_from_the_command_line(cli):
     assert (
         "mine 0" in cli("recover a.csv --truth a.labels.csv --measures mine=my_measures:excess")[2]
     )
+
+
+def test_records_gain_what_only_the_results_had(tmp_path):
+    out, records = tmp_path / "r.csv", tmp_path / "t.csv"
+    unflip.sweep(**CELL, trials=9, out=out, records=records)
+    unflip.sweep(**CELL, trials=9, out=out, measures="f1")
+    unflip.sweep(**CELL, trials=9, out=out, records=records, measures="f1")
+    assert unflip.compare(records, error="f1")[0].trials == 9
+
+
+def test_a_measure_of_fewer_trials_says_so_and_keeps_its_column(tmp_path):
+    unflip.sweep(**CELL, trials=4, out=tmp_path / "r.csv", measures={"effort": excess})
+    rows = unflip.sweep(**CELL, trials=6, out=tmp_path / "r.csv")
+    assert rows[0].effort_trials == 4 and "in 4 trials" in unflip.table(rows, "effort")
+    with pytest.raises(ValueError, match="a measure and a parameter"):
+        unflip.sweep(20, method="editing", trials=1, out=tmp_path / "r.csv")

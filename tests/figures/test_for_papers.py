@@ -142,3 +142,14 @@ def test_frames_serve_as_well_as_rows(rows, tmp_path):
     assert unflip.compare(records) == unflip.compare(files["records"])
     with pytest.raises(ValueError, match="lacks the column"):
         unflip.table(frame[["method", "ami"]])
+
+
+def test_joined_frames_of_records_keep_their_parameters(tmp_path):
+    paths, cell = (
+        [tmp_path / "a.csv", tmp_path / "b.csv"],
+        {"method": ["pivot", "components"], "trials": 3},
+    )
+    unflip.sweep(30, **cell, records=paths[0])
+    unflip.sweep(30, model="blocks(rates=[0.1,0.2])", **cell, records=paths[1])
+    compared = unflip.compare(pandas.concat(map(pandas.read_csv, paths)))
+    assert [row.rates for row in compared] == [None, "0.1", "0.2"]

@@ -104,3 +104,24 @@ def test_files_that_disagree_are_refused(network, truth, n, cause):
         Path("truth.csv").write_text(truth)
     with pytest.raises(ValueError, match=cause):
         unflip.sweep(n, model=network(""))
+
+
+def test_lfr_keeps_to_its_class_sizes():
+    sizes = [
+        np.bincount(unflip.sample(128, model="lfr(mu=0.5)", trial=i).labels) for i in range(30)
+    ]
+    assert max(map(max, sizes)) <= 100
+
+
+def test_another_networks_truth_is_refused(network):
+    Path("truth.csv").write_text("".join(f"x{a},{a % 2}\n" for a in range(100)))
+    with pytest.raises(ValueError, match="does not go with"):
+        unflip.sample(model=network(""))
+
+
+def test_a_table_keeps_both_versions_of_a_network(network):
+    cell = {"model": network(""), "method": "pivot", "trials": 4, "out": "r.csv"}
+    unflip.sweep(**cell)
+    Path("truth.csv").write_text(Path("truth.csv").read_text().replace("x0,even", "x0,odd"))
+    unflip.sweep(**cell)
+    assert len(unflip.table("r.csv", format="csv").splitlines()) == 3

@@ -97,3 +97,10 @@ def test_refusals(inside, cause, tmp_path):
             None if "n=" in inside else 40, model=f"blocks({inside})", out=tmp_path / "r.csv"
         )
     assert not list(tmp_path.iterdir())
+
+
+def test_no_links_at_all():
+    (row,) = unflip.sweep(
+        20, model="blocks(rates='[[0,0],[0,0]]', sizes=1x2)", method="components", trials=2
+    )
+    assert row.misclassification == 0.9

@@ -120,7 +120,7 @@ class ErrorDrawing:
         if aside := [row for row, top in zip(rows, high, strict=True) if np.isnan(top)]:
             self._strip(curve, aside, colour)
         if curve.timed:
-            name_ends(self.ax, curve, rows, value, colour)
+            name_ends(self.ax, curve, rows, np.fmax(value, bounds), colour)
         if np.isfinite(value).any():
             return Line2D([], [], **style), ""
         kind = (

@@ -71,11 +71,12 @@ def draw_lines(
     key = drawing.finish()
     ax.grid(color="#e6e6e6", lw=0.6)
     ax.set_axisbelow(True)
+    lines = sum(1 + text.count("\n") for text in [*labels, *key])
     place = {
         "loc": "upper left",
         "bbox_to_anchor": (1.01, 1),
         "handlelength": 3,
-        "ncols": (columns := 1 + len(labels) // 22),
+        "ncols": (columns := 1 + lines // 21),
     }
     legend = ax.legend(
         [*handles, *key.values()], [*labels, *key], **place, frameon=False, fontsize=9

@@ -43,8 +43,9 @@ def family_looks(pairs: Sequence[tuple[object, object]]) -> list[dict[str, Any]]
 
 
 def short(text: str, width: int = 70) -> str:
-    """On at most two lines."""
-    return literal(textwrap.fill(text, width, max_lines=2, placeholder=" …"))
+    """On at most two lines, which do not part a name from its value."""
+    lines = textwrap.fill(text.replace(" = ", "\0=\0"), width, max_lines=2, placeholder=" …")
+    return literal(lines.replace("\0", " "))
 
 
 def literal(text: object) -> str:

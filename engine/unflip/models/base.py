@@ -68,10 +68,10 @@ class Model(Parameterized):
         return storage
 
     def trial_seconds(self, storage: str) -> float:
-        return 1e-6 * self.expected_links
+        return 1e-6 * (self.n + self.expected_links)
 
     def trial_bytes(self, storage: str, scored: bool) -> float:
-        return 50 * self.expected_links
+        return 50 * (self.n + self.expected_links)
 
     @property
     def expected_links(self) -> float:
@@ -80,7 +80,7 @@ class Model(Parameterized):
     @property
     def trial_work(self) -> float:
         """The work of a trial, as the rows that a cut rule would score in that time."""
-        return 20 * self.expected_links
+        return 20 * max(self.expected_links, self.n)
 
     @property
     def max_classes(self) -> int:

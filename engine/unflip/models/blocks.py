@@ -32,6 +32,8 @@ class Matrix(Parameter):
     """A symmetric matrix of chances, held as text. Its cells may be formulas."""
 
     def read(self, text: str, label: str) -> list[Any]:
+        if is_quoted(text) and is_bracketed(inner := text[1:-1].strip()):
+            text = inner[1:-1]
         if all(map(is_bracketed, parts := split(text))):
             return [";".join(part[1:-1] for part in parts)]
         return [part[1:-1] if is_quoted(part) else part for part in parts]

@@ -54,7 +54,13 @@ class Lfr(Generated):
                 raise ValueError(f"lfr needs {small} to be at most {large}, and {low} > {high}")
         if self.max_degree >= self.n or self.n < 2 * self.min_size:
             raise ValueError(f"n = {self.n} is too small for lfr's max_degree, or for two classes")
-        self._generate(self.key(0), whole=(1 - self.mu) * self.max_degree > 0.7 * self.max_size)
+        crowded = (1 - self.mu) * self.max_degree > 0.7 * self.max_size
+        narrow = self.max_size < 2 * self.min_size or self.n < 3 * self.max_size
+        self._generate(self.key(0), whole=crowded or narrow)  # else nearly every draw will do
+
+    def _fits(self, sizes: list[int]) -> bool:
+        """NetworKit gives any items that are left over to a class, however large it is."""
+        return len(sizes) > 1 and max(sizes) <= self.max_size
 
     def _generate(self, key: Array, whole: bool = True) -> Any:
         """The first draw of this stream that is realizable. Unless `whole`, only its degrees."""
@@ -74,7 +80,9 @@ class Lfr(Generated):
                         self.min_size, self.max_size, -self.size_exponent
                     )
                     lfr.setMu(self.mu)
-                    return lfr.run() if whole else None
+                    if not whole or self._fits(lfr.run().getPartition().subsetSizes()):
+                        return lfr
+                    cause = "n items do not split into several classes of those sizes"
                 except RuntimeError as error:
                     cause = str(error)
         raise ValueError(f"no graph was realizable in {_MOST_DRAWS} draws at {self}: {cause}")

@@ -49,7 +49,13 @@ def _read(links: Path, truth: Path, threshold: float | None, stamps: object) -> 
     from unflip.files.labels import read_labels  # and Arrow
     from unflip.files.reading import read
 
-    named = read(links, threshold=threshold)
+    try:
+        named = read(links, threshold=threshold)
+    except ValueError as error:
+        advice = "network takes only threshold=T, so save the links as a plain list for any other"
+        raise ValueError(
+            f"{error}" + f". Of those options, {advice}" * (" --" in str(error))
+        ) from None
     if not named.relation.complete:
         raise ValueError(f"{links} has pairs that were not seen, which network does not take")
     labels, notes = read_labels(truth, named.items, others=True)
@@ -57,6 +63,12 @@ def _read(links: Path, truth: Path, threshold: float | None, stamps: object) -> 
         if some:
             say(f"Note: {path}: {'; '.join(some)}.")
     pairs, labels = np.column_stack(named.relation.pairs()), renumber(labels)
+    unlinked = labels[named.relation.n :]
+    if 2 * np.count_nonzero(np.bincount(labels)[unlinked] > 1) > labels.size:
+        raise ValueError(
+            f"{truth} does not go with {links}: {unlinked.size:,} of its {labels.size:,} items are "
+            "not there, though most of those have others in their class"
+        )
     digest = hashlib.blake2b(pairs.tobytes() + labels.tobytes(), digest_size=6).hexdigest()
     return _Content(pairs, labels, digest)
 

@@ -175,4 +175,4 @@ def name_curves(curves: Sequence[Curve]) -> tuple[str, list[str]]:
     ]
     common = [text for key, text in curves[0].parts.items() if key not in differing and text]
     names = [", ".join(filter(None, map(curve.parts.get, differing))) for curve in curves]
-    return ", ".join(common), names
+    return ", ".join(common), [name or f"no {differing[0]}" for name in names]

@@ -22,7 +22,13 @@ def _varying(rows: Sequence[Result]) -> list[str]:
     """The model's parameters that tell rows apart. Of two that go together, the first is enough."""
     names: list[str] = []
     points: list[Any] = [()] * len(rows)
-    for name in ["model", "t", *column_order(row.cell.model.values for row in rows), "seed"]:
+    for name in [
+        "model",
+        "t",
+        *column_order(row.cell.model.values for row in rows),
+        "seed",
+        "model_version",
+    ]:
         finer = [(*point, _given(row, name)) for point, row in zip(points, rows, strict=True)]
         if len(set(finer)) > len(set(points)):
             names, points = [*names, name], finer
@@ -30,7 +36,11 @@ def _varying(rows: Sequence[Result]) -> list[str]:
 
 
 def _given(row: Result, name: str) -> Any:
-    return row.cell.written.get(name, row.get(name))
+    return (
+        row.cell.model.version
+        if name == "model_version"
+        else row.cell.written.get(name, row.get(name))
+    )
 
 
 def _texts(rows: Sequence[Result | None], error: str) -> list[str]:
@@ -58,7 +68,9 @@ def _texts(rows: Sequence[Result | None], error: str) -> list[str]:
             return "{} ({}, {})".format(shown, *map(format_log10, row.log10(error)[1:]))
         if (spread := row.get(f"{error}_sd")) is None:
             return shown
-        return f"{shown} {PLUS_MINUS} {spread:{'.2g' if measure.raw or error in ERRORS else '.3f'}}"
+        fewer = f" in {count:,} trials" if (count := row.get(f"{error}_trials")) else ""
+        digits = ".2g" if measure.raw or error in ERRORS else ".3f"
+        return f"{shown} {PLUS_MINUS} {spread:{digits}}{fewer}"
 
     ranked = measure.better and len(sure) > 1
     best = max(sure, key=lambda row: measure.better * size(row)) if ranked else None
@@ -123,7 +135,8 @@ def table(
             ]
             for point, line in zip(points, lines, strict=True)
         ]
-        key = f"{measure_named(error).title}: the mean and one standard deviation over trials."
+        spread = " and one standard deviation" * any(PLUS_MINUS in x for y in body for x in y)
+        key = f"{measure_named(error).title}: the mean{spread} over trials."
         key += " Brackets hold a 95% interval or bound." * any(
             "(" in x for y in body for x in y[len(down) :]
         )

@@ -36,10 +36,11 @@ def _estimate(row: Result, figure: str, layout: str) -> str:
         return "unreliable"
     if figure not in ERRORS:
         mean, spread = row.estimate(figure)[0], row.get(f"{figure}_sd")
+        fewer = f" in {count:,}" if (count := row.get(f"{figure}_trials")) else ""
         return (
             ""
             if mean is None
-            else f"{mean:.4g}" + (f" ± {spread:.2g}" if spread is not None else "")
+            else f"{mean:.4g}{'' if spread is None else f' ± {spread:.2g}'}{fewer}"
         )
     if not is_measured(row, figure):
         return f"< {format_log10(row.log10(figure)[2], up=True)}"

@@ -38,7 +38,7 @@ _OTHERS = {
 def is_reserved(name: str) -> bool:
     """Whether a column or an attribute of results, records or comparisons has this name."""
     stem, _, end = name.removeprefix("log10_").rpartition("_")
-    if end in ("low", "high", "sd", "sums", *PARTS) and stem:
+    if end in ("low", "high", "sd", "sums", "trials", *PARTS) and stem and name not in _OTHERS:
         counted = (each.counted for each in MEASURES.values())
         return stem in ("difference", *figure_names(), *counted)
     taken = name in _OTHERS or name in CELL or name in MEASURES or name in ERRORS
@@ -75,7 +75,7 @@ def check_measures(
     """Refuse a user's measure whose columns are taken."""
     parameters = by_column(*({**each.kind.parameters, **each.written} for each in (model, method)))
     for name in (each.name for each in measures if each.code):
-        if is_reserved(name) or any(name + end in parameters for end in (*ENDS, "_sd")):
+        if is_reserved(name.lower()) or any(name + end in parameters for end in (*ENDS, "_sd")):
             raise ValueError(f"the measure {name} clashes with a column of the results: rename it")
 
 

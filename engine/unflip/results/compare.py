@@ -16,7 +16,7 @@ from unflip.own.parameters import AnyValue, shown
 from unflip.parameters.choices import Varied, parse
 from unflip.results.cells import Cell
 from unflip.results.columns import Record, aligned
-from unflip.results.frames import is_frame
+from unflip.results.frames import is_frame, write_records
 from unflip.results.record_values import Trials, read_trials
 from unflip.saving import naming, user_path
 
@@ -128,7 +128,7 @@ def compare(
         naming(path := "the frame" if is_frame(records) else records),
     ):
         if is_frame(records):
-            records.to_csv(Path(folder, "records.csv"), index=False)
+            write_records(records, error, Path(folder, "records.csv"))
             records = Path(folder, "records.csv")
         trials = read_trials(user_path(records), error)
     if not trials:

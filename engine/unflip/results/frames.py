@@ -5,6 +5,7 @@ A frame has no totals, so these rows serve tables and figures, and cannot be res
 
 import math
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from unflip.analysis.measures import ERRORS
@@ -77,6 +78,18 @@ def from_frame(frame: Any) -> list[Result]:
     parameters = [x for x in columns if x in placed and _is_parameter(x, columns)]
     of_methods = {x for x in parameters if _is_of_methods(x, rows)}
     return [_result(row, parameters, of_methods) for row in rows]
+
+
+def write_records(frame: Any, error: str, path: Path) -> None:
+    """As a records file. Joining frames puts any new parameter last, among the figures; unlike a
+    figure, it does not change from one trial to the next."""
+    columns = list(frame.columns)
+    if "trial" in columns:
+        place, following = columns.index("trial"), frame["trial"].diff() == 1
+        same = ((frame == frame.shift()) | frame.isna())[following].all()
+        late = [x for x in columns[place:] if same[x] and x != error and not is_reserved(str(x))]
+        columns = list(dict.fromkeys([*columns[:place], *late, *columns[place:]]))
+    frame[columns].to_csv(path, index=False)
 
 
 def _is_parameter(name: Any, columns: list[Any]) -> bool:

@@ -188,6 +188,16 @@ class Records:
                     self._note(key, target.tell(), target.tell() + end - start, 0)
                     _copy(source, start, end, target)
 
+    def lacks(self, cell: Cell, measures: Iterable[str], trials: int) -> bool:
+        """Whether any of these is empty in the cell's first rows, which lie together."""
+        places = [2 + self._figures.index(name) for name in measures]
+        if not places or not trials:
+            return False
+        with self._naming(), open(self.path, "rb") as file:
+            file.seek(self._spans[as_recorded(cell)][0][0])
+            rows = (self._split(line[:-1]) for line in itertools.islice(file, trials))
+            return not all(row[place] for row in rows for place in places)
+
     def _apply_patches(self) -> None:
         ends = itertools.accumulate(length for _, _, length in self._patches)
         place, order = 0, list(self._spans)

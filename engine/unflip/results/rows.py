@@ -101,6 +101,8 @@ def _figures(cell: Cell, totals: Totals) -> dict[str, Any]:
     for name, sums in totals.sums.items():
         scale = 1 << RAW_BITS if (measure := measure_named(name)).raw else measure.scale(n)
         columns[f"{name}_sd"] = sums.deviation(scale)
+        if sums.trials < totals.trials:
+            columns[f"{name}_trials"] = sums.trials
     for name, estimate in estimates.items():
         columns |= _with_ends(name, estimate.floats(), (0.0, 1.0) if doubt else ())
         if name in ERRORS:

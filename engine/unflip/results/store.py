@@ -1,12 +1,12 @@
 """Where a sweep's trials are kept: in memory, and in any results and records files."""
 
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from unflip.analysis.measures import ERRORS
+from unflip.analysis.measures import ERRORS, MEASURES
 from unflip.estimators.totals import Moments, Outcome, Totals
 from unflip.messages import say
 from unflip.models.base import Model
@@ -36,9 +36,15 @@ class Store:
     def adopt(self, model: Model) -> Model:
         return adopted(model, self._models) if self._models else model
 
-    def open_cells(self, cells: Iterable[Cell], measures: Iterable[str] = ()) -> None:
+    def open_cells(self, cells: Iterable[Cell], measures: Collection[str] = ()) -> None:
         """Take up these cells where they were left."""
         new = {cell: self.saved.get(cell, Totals()) for cell in cells if cell not in self.totals}
+        names = {*measures, *(name for totals in self.saved.values() for name in totals.sums)}
+        for cell in [*new, *self.saved] if names - MEASURES.keys() else ():
+            if taken := names & cell.parameters.keys():
+                raise ValueError(
+                    f"{min(taken)} would name a measure and a parameter in {self.path}"
+                )
         for cell, totals in new.items():
             if self._records and cell.estimator.counts_failures:
                 self._records.check(cell, totals)
@@ -58,6 +64,13 @@ class Store:
         if self._records and cell.estimator.counts_failures and outcome.trials:
             self._records.add(cell, outcome)
         self.totals[cell] += outcome.totals()
+
+    def lacks(self, cell: Cell, measures: Collection[str]) -> bool:
+        """Whether the cell's saved trials lack any of these, in the results or in the records."""
+        totals = self.totals[cell]
+        if any(totals.sums.get(name, Moments()).trials < totals.trials for name in measures):
+            return True
+        return bool(self._records and self._records.lacks(cell, measures, totals.trials))
 
     def again(self, cells: Iterable[Cell]) -> "Store":
         """For running these cells' trials once more. It shares the records."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from unflip.analysis.measures import MEASURES, Measure
-from unflip.estimators.totals import Moments, Totals
+from unflip.estimators.totals import Totals
 from unflip.messages import say
 from unflip.sweeps.plan import Task
 
@@ -32,6 +32,6 @@ def set_aside_edited(totals: Totals, measures: Iterable[Measure]) -> Totals:
     return totals
 
 
-def lacks_a_measure(task: Task, totals: Totals) -> bool:
-    defined = (x for x in task.measures if not 0 < task.model.max_classes < x.least_classes)
-    return any(totals.sums.get(each.name, Moments()).trials < totals.trials for each in defined)
+def defined_measures(task: Task) -> list[str]:
+    """The names of those that mean something for its model."""
+    return [x.name for x in task.measures if not 0 < task.model.max_classes < x.least_classes]

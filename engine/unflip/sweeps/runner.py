@@ -14,7 +14,7 @@ from unflip.results.rows import Result
 from unflip.results.store import Store, open_store
 from unflip.sweeps.batches import Batch, warm_up
 from unflip.sweeps.cluster import await_workers, check_workers, connect
-from unflip.sweeps.measures import kept_measures, lacks_a_measure, set_aside_edited
+from unflip.sweeps.measures import defined_measures, kept_measures, set_aside_edited
 from unflip.sweeps.phase import Driver
 from unflip.sweeps.placement import Phase, Placement, split_phases
 from unflip.sweeps.plan import Task, Track, plan_tracks
@@ -165,7 +165,7 @@ class Runner:
             totals = self.store.totals[cell] = set_aside_edited(
                 self.store.totals[cell], task.measures
             )
-            if lacks_a_measure(task, totals):
+            if self.store.lacks(cell, defined_measures(task)):
                 lacking[cell] = task._replace(stopping=Stopping(totals.trials))
         if lacking:
             more = f" (and {len(lacking) - 1} more cells)" * (len(lacking) > 1)
@@ -188,9 +188,12 @@ class Runner:
                 return [None] * len(tasks)
         tasks = [self._as_saved(task) for task in tasks]
         tracks, cells = plan_tracks(tasks, self._storage), [task.cell for task in tasks]
+        new = {
+            cell: x for cell, x in zip(cells, tasks, strict=True) if cell not in self.store.totals
+        }
         self.store.open_cells(cells, dict.fromkeys(x.name for task in tasks for x in task.measures))
         self._note_denser_across(tasks)
-        self._add_measures(dict(zip(cells, tasks, strict=True)), share)
+        self._add_measures(new, share)
         self._run_noting_faults(tracks, self.store, share)
         totals = ((cell, self.store.totals[cell]) for cell in cells)
         return [Result(cell, each) if each.trials else None for cell, each in totals]

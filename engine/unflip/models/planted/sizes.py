@@ -132,13 +132,16 @@ class Sizes(Parameter):
     def read(self, text: str, label: str) -> list[Any]:
         parts = [":".join(split(x[1:-1])) if is_bracketed(x) else x for x in split(text)]
         parts = [part[1:-1] if is_quoted(part) else part for part in parts]
-        if not any(whole := [":" in part or "(" in part for part in parts]):
+        if not any(whole := [bool({":", "(", "x"} & set(part)) for part in parts]):
             parts = [":".join(parts)]
         elif not all(whole):
             raise ValueError(
                 f"{label} takes 3,7 for one setting or 1:1,1:3 for several, not {text}"
             )
-        return [x if "(" in x else [number(label, size) for size in x.split(":")] for x in parts]
+        return [
+            x if "(" in x or "x" in x else [number(label, size) for size in x.split(":")]
+            for x in parts
+        ]
 
     def listed(self, name: str, value: Any) -> list[Any]:
         if not _is_list(value):
