@@ -13,7 +13,14 @@ from unflip.jit.compiling import kernel
 from unflip.jit.team import SLICE_SECONDS, Team
 from unflip.methods.cuts.rows import cut_rows, find_labels, judge_rules, pivot_rows
 from unflip.models.planted.costs import trial_seconds
-from unflip.models.planted.draws import Draw, draw_instance, draw_rows, drawn_relation, empty_draw
+from unflip.models.planted.draws import (
+    Draw,
+    draw_in_place,
+    draw_instance,
+    draw_rows,
+    drawn_relation,
+    empty_draw,
+)
 from unflip.models.planted.setting import Setting
 from unflip.relations.relation import Relation
 from unflip.relations.rows import Rows, prepare, reset
@@ -36,7 +43,7 @@ def _run_fused(
     """Append each rule's failed trials to failed[rule], of which counts[0, rule] are filled."""
     n, labels, members, wrong = draw.labels.size, scratch[0], scratch[1], counts[1]
     for trial in range(*span):
-        draw_instance(draw, trial)
+        draw_in_place(draw, trial)
         prepare(rows, 0, reset(rows))
         cut_rows(rows, rules, thresholds, wrong, 0, n)
         for rule in range(rules.size):

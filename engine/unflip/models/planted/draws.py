@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.jit.compiling import generic, implements, kernel, subroutine
+from unflip.jit.compiling import generic, implements, inline, kernel, subroutine
 from unflip.models.planted.costs import summed_share
 from unflip.models.planted.noise import (
     Law,
@@ -112,11 +112,17 @@ def _draw_blocks(draw: BlockDraw, trial: int) -> None:
     index_pairs(draw.pairs, count, draw.indptr, draw.indices)
 
 
+@inline
+def draw_in_place(draw: Draw, trial: int) -> None:
+    """`draw_instance` as a piece. Passing all these arrays in a call costs 5% of a tiny trial."""
+    draw_partition(draw.partitions, trial, draw.labels, draw.sizes)
+    draw_relation(draw, trial)
+
+
 @kernel
 def draw_instance(draw: Draw, trial: int) -> None:
     """Overwrite the instance in `draw` with this trial's."""
-    draw_partition(draw.partitions, trial, draw.labels, draw.sizes)
-    draw_relation(draw, trial)
+    draw_in_place(draw, trial)
 
 
 def empty_draw(setting: Setting, storage: str, shuffled: bool = True, spare: int = 0) -> Draw:

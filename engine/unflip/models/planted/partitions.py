@@ -9,6 +9,7 @@ from unflip.jit.compiling import inline, subroutine, unsigned
 from unflip.jit.intrinsics import lowest_bit, stack_words
 from unflip.jit.streams import (
     PARTITION,
+    SEARCH,
     Stream,
     draw_below,
     draw_unit,
@@ -66,9 +67,9 @@ def draw_composition(stream: Stream, law: PartitionLaw, n: int, sizes: Array) ->
             label, previous = label + 1, bar
 
 
-@inline
-def _draw_power_sizes(stream: Stream, law: PartitionLaw, n: int, sizes: Array) -> None:
-    label = 0
+@subroutine
+def _draw_power_sizes(law: PartitionLaw, trial: int, n: int, sizes: Array) -> None:
+    stream, label = open_stream(stack_words(4), law.key, trial, SEARCH), 0
     while n:
         low, high = 0, law.weights.size - 1
         mark = draw_unit(stream) * law.weights[high]
@@ -97,7 +98,7 @@ def draw_partition(law: PartitionLaw, trial: int, labels: Array, sizes: Array) -
     for label in range(sizes.size):
         sizes[label] = law.fixed_sizes[label] if law.fixed_sizes.size else 0
     if law.weights.size:
-        _draw_power_sizes(stream, law, labels.size, sizes)
+        _draw_power_sizes(law, trial, labels.size, sizes)
     elif law.fixed_sizes.size == 0:
         classes = 2 + draw_below(stream, labels.size // law.min_size - 1)
         draw_composition(stream, law, labels.size, sizes[:classes])
