@@ -9,6 +9,7 @@ import baselines
 import unflip
 from unflip.estimators.plain.workspace import Workspace
 from unflip.jit.team import Team
+from unflip.methods.cuts.method import Bernstein
 from unflip.methods.cuts.rows import cut_rows
 from unflip.models.planted.costs import choose_storage
 from unflip.models.planted.draws import draw_instance
@@ -75,7 +76,7 @@ def test_driver_and_checkpoints(race, tmp_path, n, trials):
 
     race(
         driven,
-        lambda: bare.run_rules(bare.rules(["bernstein"]), 0, trials, Team()),
+        lambda: bare.run_rules(bare.rules([Bernstein()]), 0, trials, Team()),
         "bare kernels",
         trials,
     )
@@ -109,7 +110,7 @@ def test_bare_sweep_with_a_cold_cache(race, tmp_path):
 @pytest.mark.parametrize(("n", "p", "storage"), [(4096, 0.1, "dense"), (10**6, "1/n", "sparse")])
 def test_stages(race, n, p, storage):
     trials = Workspace(make_setting(n, p), storage, 1)
-    rows, rules, wrong = trials.rows[0], trials.rules(["bernstein"]), np.zeros(1, np.int64)
+    rows, rules, wrong = trials.rows[0], trials.rules([Bernstein()]), np.zeros(1, np.int64)
     stages = {
         "sample": lambda: draw_instance(trials.draw, 0),
         "prepare": lambda: prepare(rows, 0, reset(rows)),

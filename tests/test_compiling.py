@@ -14,7 +14,7 @@ KERNEL_TESTS = [
     "model/test_sampling.py",
     "model/test_blocks.py",
     "model/test_power.py",
-    "analysis/test_measures.py::test_ami",
+    "analysis/test_measures.py::test_ami_is_scikit_learns_and_the_pairs_are_counted",
     "model/test_two_rates.py::test_the_storages_agree",
     "model/test_seen.py::test_both_storages_give_the_same_instances_and_answers",
     "methods/test_belief.py::test_products_are_the_matrixs",
