@@ -19,6 +19,7 @@ KERNEL_TESTS = [
     "model/test_seen.py::test_both_storages_give_the_same_instances_and_answers",
     "methods/test_belief.py::test_products_are_the_matrixs",
     "methods/test_belief.py::test_messages_are_exact_on_a_tree",
+    "methods/test_evidence.py::test_moves_and_merges_at_own_rates_only_gain",
     "methods/test_belief.py::test_trials_in_one_kernel_are_those_of_the_whole_method",
     "rare/test_importance.py::test_runs_resume_to_the_same_digits_in_either_storage",
     "relations/test_scores.py",

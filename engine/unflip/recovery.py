@@ -16,14 +16,14 @@ from unflip.checks import whole_number
 from unflip.files.objects import as_relation, labels_of
 from unflip.files.options import Options
 from unflip.jit.team import Team, count_jobs
-from unflip.methods.base import Context, Found
+from unflip.methods.base import Context, Found, Method
 from unflip.methods.table import find_methods
 from unflip.models.base import Instance
 from unflip.own.generators import keeping_global_generators
 from unflip.own.measures import find_measures
 from unflip.parameters.choices import only
 from unflip.relations import scoring
-from unflip.relations.inputs import is_sparse
+from unflip.relations.inputs import NamedRelation, is_sparse, reordered
 from unflip.relations.labels import renumber
 from unflip.relations.relation import Relation
 from unflip.relations.sparse.blocks import check_entries
@@ -86,13 +86,13 @@ class Recovery:
     @property
     def evidence(self) -> float:
         """The log odds of these classes against none, at the fitted rates."""
-        from unflip.methods.inference.posterior import fit_state, totals_of
+        from unflip.methods.inference.answers import evidence_for
 
         if not 1 < self.sizes.size < self.labels.size:
             return 0.0
         if self._found.evidence is not None:
             return float(self._found.evidence)
-        return fit_state(self._search.state, totals_of(self._search))[0]
+        return evidence_for(self._search, self.labels)
 
     @property
     def misfit(self) -> float:
@@ -168,6 +168,23 @@ def scores(relation: Any, *, jobs: int | None = None, storage: str = "auto") -> 
     return scoring.dense_scores(*stored.scoring_work(jobs))
 
 
+def _find_by_name(method: Method, named: NamedRelation, context: Context) -> Found:
+    """With the items sorted, so that the order of a file's rows changes nothing.
+
+    Shorter names go first, which leaves numbered items as an array would have them.
+    """
+    names = [str(item) for item in named.items]
+    order = sorted(sorted(range(len(names)), key=names.__getitem__), key=lambda x: len(names[x]))
+    places = np.argsort(order).astype(np.int32)
+    if np.array_equal(order, np.arange(places.size)):
+        return method.find(named.relation, context)
+    found = method.find(reordered(named.relation, places), context)
+    confidence = found.confidence
+    return found._replace(
+        labels=found.labels[places], confidence=confidence and (lambda: confidence()[places])
+    )
+
+
 def recover(
     relation: Any,
     method: Any = "likelihood",
@@ -237,7 +254,10 @@ def recover(
     chosen.check(stored.n, context.told, stored.complete)
     with keeping_global_generators() if chosen.own else contextlib.nullcontext():
         converted, start = chosen.convert(stored), time.process_time()
-        found = chosen.find(converted, context)
+        if chosen.by_name and not isinstance(named.items, range):
+            found = _find_by_name(chosen, named, context)
+        else:
+            found = chosen.find(converted, context)
     seconds = time.process_time() - start
     labels = renumber(found.labels)
     return Recovery(chosen.name, labels, found.thresholds, named.items, stored, found, seconds)

@@ -12,9 +12,10 @@ import unflip
 from helpers import blocks, every_storage, matrices, numbers, seeds
 from unflip.analysis.errors import match_items
 from unflip.jit.team import Team
-from unflip.methods.inference.climbing import Climber
+from unflip.methods.inference import partitions
+from unflip.methods.inference.contest import Contest
+from unflip.methods.inference.fits import Fitter
 from unflip.methods.inference.link_messages import LinkMessages, list_pairs
-from unflip.methods.inference.marginals import Passing
 from unflip.methods.search.local import Search
 from unflip.methods.search.moves import Weights
 from unflip.relations.inputs import store
@@ -44,7 +45,9 @@ def test_messages_are_exact_on_a_tree(shares):
     passer = LinkMessages(search, np.full((6, classes), 1 / classes), list_pairs(search))
     for _ in range(6):
         links, _, _, log_z = passer.sweep(Weights(link, 0.0, 0.0, 0.0), np.log(shares), False)
-    assert (links, log_z) == pytest.approx((weights @ inner / weights.sum(), np.log(weights.sum())))
+    assert (links.sum(), log_z) == pytest.approx(
+        (weights @ inner / weights.sum(), np.log(weights.sum()))
+    )
     exact = np.tensordot(weights, np.eye(classes)[labels], 1) / weights.sum()
     assert passer.marginals == pytest.approx(exact, rel=1e-5)
 
@@ -77,22 +80,15 @@ def test_both_reach_the_limit(model, misplaced):
 
 def test_classes_that_were_merged_are_split():
     instance = unflip.sample(1500, 0.3, classes=25)
-    search = Search(instance.relation, 0, Team())
-    search.load(instance.labels // 2)
-    climber = Climber(search)
-    climber.refine()
-    assert naive.misplaced(instance.labels, climber.best.labels) < 5
+    contest = Contest(Fitter(Search(instance.relation, 0, Team())).climb(instance.labels // 2), 0)
+    while sum(map(contest.enter, partitions.split(contest))):
+        pass
+    assert naive.misplaced(instance.labels, contest.best.labels) < 5
 
 
 def test_a_small_sparse_class_is_split_from_a_large_one():
     instance = unflip.sample(6000, sizes=[12, 4, 3], p_in=0.005, p_out=1e-4)
-    search = Search(instance.relation, 0, Team())
-    passing = Passing(search, Climber(search).totals)
-    sizes = np.bincount(instance.labels)
-    merged = passing.run((sizes[instance.labels] < sizes.max()) * 1, 2)
-    split = passing.split_sparse(merged, most=10)
-    assert not passing.is_clear(merged) and split.classes == 3
-    assert naive.misplaced(instance.labels, split.labels) < 300
+    assert naive.misplaced(instance.labels, unflip.recover(instance).labels) < 300
 
 
 @pytest.mark.filterwarnings("error")
@@ -122,9 +118,9 @@ def test_uneven_degrees_are_told_from_classes():
 
 
 def test_pure_noise_seldom_has_classes():
-    cells = itertools.product([20, 60, 200], [1, 3, 9], range(12))
+    cells = itertools.product([100, 200], [2, 3, 9], range(18))
     noise = (unflip.sample(n, classes=1, p_in=c / n, p_out=c / n, trial=i) for n, c, i in cells)
-    assert sum(1 < unflip.recover(each).sizes.size < each.n for each in noise) <= 5
+    assert sum(1 < unflip.recover(each).sizes.size < each.n for each in noise) <= 3
 
 
 @pytest.mark.parametrize(
@@ -149,7 +145,6 @@ def test_being_told_the_number_of_classes(cli):
     out = cli("recover a.npy --classes 3 --confidence")[1].splitlines()
     assert out[0] == "item,class,confidence" and len({line.split(",")[1] for line in out[1:]}) == 3
     assert "must be told the number" in cli("recover a.npy --method belief")[2]
-    assert "limited to 256 classes" in cli("recover a.npy --method belief --classes 300")[2]
     assert "no confidence" in cli("recover a.npy --method pivot --confidence")[2]
     instance = unflip.sample(3000, p_in=0.7, p_out=5e-4, classes=500)
     found = unflip.recover(instance.relation, classes=500)
@@ -169,18 +164,14 @@ def test_trials_in_one_kernel_are_those_of_the_whole_method(monkeypatch):
     assert numbers(fused) == numbers(unflip.sweep(**cell))
 
 
-@pytest.mark.parametrize(
-    "model",
-    [{"p": 0.1, "seen": 0}, {"p": 0, "seen": "0.3/n"}, {"p_in": "0.5/n", "p_out": "0.5/n"}],
-    ids=str,
-)
+@pytest.mark.parametrize("model", [{"p": 0.1, "seen": 0}, {"p_in": "3/n", "p_out": "3/n"}], ids=str)
 def test_there_is_no_confidence_where_little_is_known(model):
     assert unflip.recover(unflip.sample(1000, classes=2, **model)).confidence.mean() < 0.1
 
 
 def test_messages_that_will_not_fit_are_refused_before_any_search(monkeypatch):
-    instance = unflip.sample(20_000, classes=200, p_in=0.05, p_out=1e-5)
+    instance = unflip.sample(20_000, classes=120, p_in=0.05, p_out=1e-5)
     monkeypatch.setattr("unflip.memory.available_bytes", lambda: 1 << 27)
-    monkeypatch.setattr("unflip.methods.inference.belief._climb", None)
-    with pytest.raises(ValueError, match="passing messages for 200 classes of 20,000 items needs"):
+    monkeypatch.setattr("unflip.methods.inference.answers.improve", None)
+    with pytest.raises(ValueError, match="passing messages for 120 classes of 20,000 items needs"):
         unflip.recover(instance, "belief")

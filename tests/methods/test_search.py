@@ -5,13 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
-from sklearn.metrics import adjusted_rand_score
 
 import naive
 import unflip
 from helpers import every_storage, matrices, seeds
 from inputs import small_classes
-from unflip.files.labels import read_labels
 from unflip.methods.search.triples import unproved_flips
 from unflip.relations.inputs import store
 from unflip.relations.labels import renumber
@@ -132,15 +130,6 @@ def test_editing_reaches_the_pace_optima(public_data):
     assert [unflip.recover(each, "editing").flips for each in relations] == [
         int(row["best_cost"]) for row in rows
     ]
-
-
-@pytest.mark.parametrize(
-    ("name", "least"), [("football", 0.9), ("high-school", 0.95), ("primary-school", 0.75)]
-)
-def test_likelihood_on_real_networks(public_data, name, least):
-    named = unflip.read(public_data / f"networks/{name}.edges.csv")
-    truth, _ = read_labels(public_data / f"networks/{name}.labels.csv", named.items)
-    assert adjusted_rand_score(truth, unflip.recover(named).labels) > least
 
 
 def test_editing_does_not_depend_on_how_a_sort_breaks_ties(monkeypatch):

@@ -4,14 +4,14 @@ import pytest
 
 import unflip
 from unflip.estimators.table import ESTIMATORS
-from unflip.methods.base import METHODS
+from unflip.methods.table import METHODS
 
 # The version, and the wrong pairs in each cell.
 PINNED_METHODS = {
     "bernstein": ("1", 1426, 11001),
     "thesis": ("1", 1426, 11001),
-    "likelihood": ("3", 324, 8, 2936),
-    "belief": ("2", 152, 18, 2936),
+    "likelihood": ("4", 152, 8, 2936),
+    "belief": ("3", 152, 0, 2936),
     "editing": ("3", 472, 36),
     "genie": ("1", 104, 18),
     "pivot": ("1", 1632, 16540),

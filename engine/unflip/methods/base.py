@@ -20,7 +20,6 @@ from unflip.relations.dense.packed import packed_bytes
 from unflip.relations.relation import Relation
 
 METHODS = Table()
-MAX_TOLD_CLASSES = 256  # for message passing
 BORROWED = ("p", "epsilon", "classes")  # a method's own values of these stand beside the model's
 
 TOLD_P = Parameter(title="flip probability that the method is told", check=chance)
@@ -70,6 +69,7 @@ class Method(Parameterized):
     rare: ClassVar[str] = ""  # the estimator of rare errors that is shown to be sound for it
     stars: ClassVar[int] = 3  # the items that importance sampling must tilt to make it fail
     denser_inside: ClassVar[bool] = True  # whether it seeks only such classes
+    by_name: ClassVar[bool] = False  # whether `recover` hands it named items in sorted order
 
     @staticmethod
     def convert(relation: Relation) -> Any:

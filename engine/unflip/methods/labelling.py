@@ -6,7 +6,6 @@ from typing import Any
 from unflip.arrays import Array
 from unflip.checks import positive_number
 from unflip.methods.base import (
-    MAX_TOLD_CLASSES,
     METHODS,
     TOLD_CLASSES,
     TOLD_P,
@@ -22,19 +21,18 @@ from unflip.relations.relation import Relation
 
 @METHODS.add
 class Likelihood(Method):
-    name, version = "likelihood", "3"
+    name, version = "likelihood", "4"
+    by_name = True
     slowness, stars, rare = 10, 1, "importance"
 
     p: float | None = TOLD_P.field()
     classes: int | None = TOLD_CLASSES.field()
 
     def find(self, converted: Relation, context: Context) -> Found:
-        from unflip.methods.inference.belief import told_classes
-        from unflip.methods.inference.likelihood import most_likely
+        from unflip.methods.inference.answers import most_likely
 
-        if classes := context.told.get("classes"):
-            return told_classes(converted, classes, context.seed, context.team, self.p)
-        return most_likely(converted, context.seed, context.team, self.p)
+        classes = context.told.get("classes", 0)
+        return most_likely(converted, context.seed, context.team, self.p, classes)
 
     def solver(self, work: Any, noise: Noise) -> Any:
         from unflip.methods.inference.climbing import FirstClimb
@@ -44,15 +42,7 @@ class Likelihood(Method):
 
 @METHODS.add
 class Belief(Likelihood):
-    name, version, told, rare = "belief", "2", ("classes",), ""
-
-    def check(self, n: int, told: Mapping[str, Any], complete: bool) -> None:
-        super().check(n, told, complete)
-        if told["classes"] > MAX_TOLD_CLASSES:
-            raise ValueError(
-                f"{self.name} keeps a number for each item and class, so it is limited to "
-                f"{MAX_TOLD_CLASSES} classes, not {told['classes']:,}: use likelihood"
-            )
+    name, version, told, rare = "belief", "3", ("classes",), ""
 
 
 @METHODS.add

@@ -17,6 +17,7 @@ from unflip.relations.relation import (
     Relation,
     check_shape,
     from_links,
+    from_pairs,
 )
 from unflip.relations.sparse.blocks import (
     check_entries,
@@ -149,6 +150,13 @@ def store(value: Any, storage: str = "auto") -> Relation:
         return PackedRelation(value.n, value.packed())
     indptr, indices = value.neighbours()
     return from_links(indptr, indices, storage)
+
+
+def reordered(relation: Relation, places: Array) -> Relation:
+    """The same relation, with item x in the place places[x]."""
+    pairs = places[np.column_stack(relation.pairs())]
+    moved = from_pairs(relation.n, pairs, relation.storage, guess=False)
+    return moved.with_gaps(relation.gaps and reordered(relation.gaps, places))
 
 
 def with_gaps(links: Relation, gaps: Relation, storage: str) -> Relation:

@@ -1,35 +1,88 @@
-"""What `likelihood` and `belief` answer: a climbed partition, or a run of message passing."""
+"""`likelihood`, and `belief`, which is the same with the number of classes told."""
 
 from functools import partial
 
 import numpy as np
 
 from unflip.arrays import Array
+from unflip.jit.team import Team
 from unflip.methods.base import Found
-from unflip.methods.inference.climbing import Climber
-from unflip.methods.inference.confidence import passed_confidence, sampled_confidence
-from unflip.methods.inference.marginals import Beliefs, Passing
-
-HOPELESS = -10  # the evidence of a peak, under which it is no start for messages
-
-
-def by_size(labels: Array) -> tuple[Array, Array]:
-    """Labels that count from the largest class, and the sizes."""
-    sizes = np.bincount(labels)
-    order = np.argsort(-sizes, kind="stable")
-    return np.argsort(order, kind="stable")[labels], sizes[order]
+from unflip.methods.inference import confidence
+from unflip.methods.inference.climbing import CLAIM, start_climb
+from unflip.methods.inference.contest import Contest
+from unflip.methods.inference.degrees import find_hubs, has_favourites
+from unflip.methods.inference.fits import Fit, Fitter
+from unflip.methods.inference.loop import improve
+from unflip.methods.search.editing import edit
+from unflip.methods.search.local import Search
+from unflip.relations.relation import Relation, from_pairs
 
 
-def evidence_of(answer: Found | Beliefs) -> float:
-    return answer.evidence or 0.0
+def _unclaimed(fitter: Fitter, labels: Array) -> Found:
+    return Found(labels, 0.0, partial(confidence.of_partition, Fit(fitter, labels, 0), labels))
 
 
-def from_peak(climber: Climber) -> Found:
-    labels, evidence, weights, _, logs = climber.best
-    search = climber.search.with_prior(logs)
-    return Found(labels, evidence, partial(sampled_confidence, search, labels, weights))
+def _answer(contest: Contest, start: Array) -> Found:
+    """The best fit, if it beats chance, with each class held together by its links."""
+    best, fitter, search = contest.best, contest.plain, contest.plain.search
+    fewest_flips = partial(edit, search.relation, contest.seed, search.team, effort=0.02)
+    if not (contest.classes or best.settled or best.evidence > contest.chance + CLAIM):
+        if search.fits_most_links(start):  # chance explains such links, but they are seldom noise
+            return _unclaimed(fitter, fewest_flips().labels)
+        labels = np.arange(search.n) * (2 * search.links <= search.seen)  # which has fewer flips
+        return Found(labels, 0.0, partial(confidence.of_no_classes, search, labels))
+    labels, loose = best.fitter.search.held_together(best.labels)
+    if loose.any() and contest.peak_is_clear:
+        labels, loose = search.held_together((best := contest.partition).labels)
+    if contest.classes:  # pieces would be more classes than were told
+        labels, loose = best.labels, loose & False
+    if loose.mean() > 0.5 and search.fits_most_links(edited := fewest_flips().labels):
+        return _unclaimed(fitter, edited)  # the evidence was for classes that are none
+    evidence = None if best.marginals is None else best.evidence - contest.chance
+    return Found(labels, evidence, partial(confidence.of_fit, best, labels, loose, contest.classes))
 
 
-def from_beliefs(passing: Passing, beliefs: Beliefs, told: bool) -> Found:
-    confidence = partial(passed_confidence, passing, beliefs, told)
-    return Found(beliefs.labels, beliefs.evidence, confidence)
+def _without_hubs(contest: Contest, p: float | None) -> Found | None:
+    """Links that fall on all classes alike say nothing, and neither model expects so many. So the
+    classes are sought without them. The hubs, and items with no other link, then join those."""
+    relation, team = contest.plain.search.relation, contest.plain.search.team
+    if len(contest.fitters) == 1 or not (hubs := find_hubs(relation.degrees)).size:
+        return None
+    pairs = np.column_stack(relation.pairs())
+    rest = from_pairs(relation.n, pairs[~np.isin(pairs, hubs).any(axis=1)])
+    found, fitter = most_likely(rest, contest.seed, team, p, contest.classes), contest.fitters[-1]
+    stranded = np.flatnonzero((rest.degrees == 0) & (relation.degrees > 0))
+    trivial = not 1 < np.unique(found.labels).size < rest.n
+    if trivial or (found.evidence == 0 and stranded.size > rest.n / 4):
+        return None  # whatever classes there are, the hubs' links make them
+    if has_favourites(relation, hubs, found.labels):
+        return None
+    search, weights = fitter.search, fitter.weigh(found.labels)[1]
+    search.move_some(weights._replace(opening=-np.inf) if contest.classes else weights, stranded)
+    labels = search.state.labels - 1
+    return found._replace(labels=labels if contest.classes else search.held_together(labels)[0])
+
+
+def most_likely(
+    relation: Relation, seed: object, team: Team, p: float | None = None, classes: int = 0
+) -> Found:
+    """The fit with most evidence, among those with at most this many classes if that is not 0."""
+    if classes == 1:
+        return Found(np.zeros(relation.n, np.int32), None, partial(np.ones, relation.n))
+    fitter = Fitter(search := Search(relation, seed, team), p)
+    clean, start = start_climb(*search.work, fitter.totals), search.state.labels - 1
+    if clean and relation.complete and classes in (0, start.max() + 1):
+        return Found(start, None, partial(np.ones, search.n))
+    if 0 < 2 * classes * search.links < search.seen and classes <= fitter.passing.most_classes:
+        fitter.passing.require_memory(classes)  # k classes are so sparse that no climb will settle
+    contest = Contest(fitter.climb(), seed, classes)
+    if not contest.settled and (found := _without_hubs(contest, p)):
+        return found
+    improve(contest)
+    return _answer(contest, start)
+
+
+def evidence_for(search: Search, labels: Array) -> float:
+    """Of any partition: under the better model, against the better one with no classes."""
+    contest = Contest(Fit(Fitter(search), labels, 0.0), 0)
+    return max(fitter.weigh(labels)[0] for fitter in contest.fitters) - contest.chance

@@ -6,6 +6,7 @@ The echo is Onsager's term: what an item's last message did to the others' margi
 import numpy as np
 
 from unflip.arrays import Array
+from unflip.methods.inference.link_messages import Expected
 from unflip.methods.search.local import Search
 from unflip.methods.search.moves import Weights
 from unflip.relations.products import Product
@@ -43,8 +44,7 @@ class ItemMessages:
         gaps = inner[1] if inner.size > 2 else 0
         return softness(marginals) * np.array([inner[0], gaps, inner.sum(), log_z])
 
-    def sweep(self, weights: Weights, log_shares: Array, rough: bool) -> Array:
-        """The links, gaps and pairs that are expected inside classes, and log Z."""
+    def sweep(self, weights: Weights, log_shares: Array, rough: bool) -> Expected:
         self._team.check()
         now, (n, classes) = self.marginals, self.marginals.shape
         listed = (weights.link, weights.gap)[: len(self._products)]
@@ -65,4 +65,4 @@ class ItemMessages:
         new = np.exp(np.maximum(fields - fields.max(axis=1, keepdims=True), -200))
         self.marginals = _KEPT * now + (1 - _KEPT) * new / new.sum(axis=1, keepdims=True)
         self._echoed = _KEPT * self._echoed + (1 - _KEPT) * now
-        return np.array([*inner, inside, log_z]) + self._reaction(now, boosts)
+        return Expected(*np.array([*inner, inside, log_z]) + self._reaction(now, boosts))

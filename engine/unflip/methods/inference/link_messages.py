@@ -28,11 +28,20 @@ class Graph(NamedTuple):
     all_pairs: bool  # are listed, so that there is no field
 
 
+class Expected(NamedTuple):
+    """What a sweep expects inside the classes, in each or in all; and its log Z."""
+
+    links: Array
+    gaps: float
+    pairs: Array
+    log_z: float
+
+
 class _Laws(NamedTuple):
     """A pair makes sharing a class 1 + its *boost* times as likely."""
 
-    boosts: tuple[float, float]  # of a link and of a gap
-    rest: float  # of an unlisted pair; or if `linear`, the logarithm for any pair, listed or not
+    boosts: Array  # of a link and of a gap, for each class
+    rest: Array  # of an unlisted pair; or if `linear`, the logarithm for any pair, listed or not
     linear: bool
     log_shares: Array | tuple[float, ...]
 
@@ -59,9 +68,9 @@ def _gather(graph: Graph, laws: _Laws, messages: Array, x: int, belief: Array) -
     classes = len(laws.log_shares)
     for start in range(first, max(last, first + 1), 8):  # longer products could overflow
         for entry in range(start, min(start + 8, last)):
-            boost = laws.boosts[graph.kinds[unsigned(entry)]]
+            boosts = laws.boosts[graph.kinds[unsigned(entry)]]
             for c in range(classes):
-                belief[c] *= 1 + boost * messages[unsigned(entry), c]
+                belief[c] *= 1 + boosts[c] * messages[unsigned(entry), c]
         total = 0.0
         for c in range(classes):
             total += belief[c]
@@ -72,23 +81,24 @@ def _gather(graph: Graph, laws: _Laws, messages: Array, x: int, belief: Array) -
 
 
 @inline
-def _send(graph: Graph, laws: _Laws, messages: Array, x: int, work: Array, sums: Array) -> None:
-    """To each neighbour: the belief of x, without what that neighbour said."""
-    belief, out, norms, classes = work[2], work[3], 1.0, len(laws.log_shares)
+def _send(graph: Graph, laws: _Laws, messages: Array, x: int, work: Array, same: Array) -> float:
+    """To each neighbour: the belief of x, without what that neighbour said. Returns the log of
+    their norms."""
+    belief, out, norms, log_norms, classes = work[2], work[3], 1.0, 0.0, len(laws.log_shares)
     for entry in range(graph.indptr[x], graph.indptr[x + 1]):
-        kind, total, same = graph.kinds[unsigned(entry)], 0.0, 0.0
-        boost, back = laws.boosts[kind], unsigned(graph.back[unsigned(entry)])
+        kind, total = graph.kinds[unsigned(entry)], 0.0
+        boosts, back = laws.boosts[kind], unsigned(graph.back[unsigned(entry)])
         for c in range(classes):
-            out[c] = belief[c] / (1 + boost * messages[unsigned(entry), c])
+            out[c] = belief[c] / (1 + boosts[c] * messages[unsigned(entry), c])
+            same[kind, c] += out[c] * messages[unsigned(entry), c]
         for c in range(classes):
-            total, same = total + out[c], same + out[c] * messages[unsigned(entry), c]
+            total += out[c]
         for c in range(classes):
             messages[back, c] = out[c] * (1 / total) + 1e-20
-        sums[kind] += (1 + boost) * same / 2
         norms *= total
         if not 1e-200 < norms < 1e200:
-            sums[2], norms = sums[2] + math.log(norms) / 2, 1.0
-    sums[2] += math.log(norms) / 2
+            log_norms, norms = log_norms + math.log(norms), 1.0
+    return log_norms + math.log(norms)
 
 
 @kernel
@@ -100,14 +110,16 @@ def _sweep(
     effects: Array,
     work: Array,
     span: tuple[int, int],
-    sums: Array,
-) -> None:
-    """Update these items in turn. `sums` gains the inner links and gaps, and log Z.
+    same: Array,
+) -> float:
+    """Update these items in turn, and return their part of log Z.
 
+    same[kind, c] gains each listed pair's chance of being in class c, twice, over 1 + its boost.
     effects[y] is what y does to an item that it has no listed pair with, and work[0] their sum.
     The other rows of `work` are scratch: an item's field, its belief, and a message from it.
     """
     totals, field, belief, classes = work[0], work[1], work[2], len(laws.log_shares)
+    log_z = 0.0
     for x in range(*span):
         mass, top = graph.masses[x], -math.inf
         for c in range(classes):
@@ -122,15 +134,16 @@ def _sweep(
         for c in range(classes):
             belief[c] = math.exp(max(laws.log_shares[c] + field[c] - top, -300.0))
         top += _gather(graph, laws, messages, x, belief)
-        _send(graph, laws, messages, x, work, sums)
+        top += _send(graph, laws, messages, x, work, same) / 2
         for c in range(classes):
-            marginals[x, c], effect = belief[c], laws.rest * mass * belief[c]
+            marginals[x, c], effect = belief[c], laws.rest[c] * mass * belief[c]
             if not laws.linear:
                 effect = effect - effect**2 / 2 if effect**2 < 1e-8 else math.log1p(effect)
             effects[x, c] = effect
             totals[c] += effects[x, c]
             top -= belief[c] * field[c] / 2
-        sums[2] += top
+        log_z += top
+    return log_z
 
 
 def list_pairs(search: Search, all_pairs: bool = False) -> Graph:
@@ -160,25 +173,29 @@ class LinkMessages:
         self._messages = marginals.astype(np.float32).take(graph.others, axis=0)
         self._step = int(_VISITS_PER_CALL * n / classes / (entries + n)) + 1
 
-    def sweep(self, weights: Weights, log_shares: Array, rough: bool) -> Array:
-        """The links, gaps and pairs that are expected inside classes, and log Z.
+    def sweep(self, weights: Weights, log_shares: Array, rough: bool) -> Expected:
+        """The weights of a link and of a pair may differ by class.
 
         A `rough` sweep is faster, and may be out by some nats in log Z.
         """
-        masses, marginals, sums = self._graph.masses, self.marginals, np.zeros(3)
-        all_pairs = self._graph.all_pairs
-        linear = all_pairs or self._by_degree or (rough and abs(weights.pair) < _WEAK)
-        shift = weights.pair if all_pairs or not linear else 0.0
-        rest = shift - weights.pair if linear else math.expm1(-weights.pair)
+        masses, marginals, all_pairs = self._graph.masses, self.marginals, self._graph.all_pairs
+        pair, same, log_z = weights.pair + 0 * log_shares, np.zeros((2, log_shares.size)), 0.0
+        linear = all_pairs or self._by_degree or (rough and abs(pair[0]) < _WEAK)
+        shift = pair * (all_pairs or not linear)
+        rest = shift - pair if linear else np.expm1(-pair)
         effects = rest * masses[:, None] * marginals if linear else np.log1p(rest * marginals)
-        boosts = math.expm1(weights.link - shift), math.expm1(weights.gap - shift)
+        boosts = np.expm1([weights.link - shift, weights.gap - shift])
         shares = tuple(log_shares.tolist()) if log_shares.size <= _UNROLLED else log_shares
-        laws, work = _Laws(boosts, rest, linear, shares), np.tile(column_sums(effects), (4, 1))
+        laws, work = (
+            _Laws(boosts, rest, bool(linear), shares),
+            np.tile(column_sums(effects), (4, 1)),
+        )
         for start in range(0, masses.size, self._step):
             self._team.check()
             span = start, min(start + self._step, masses.size)
-            _sweep(self._graph, laws, self._messages, marginals, effects, work, span, sums)
+            log_z += _sweep(self._graph, laws, self._messages, marginals, effects, work, span, same)
+        links, gaps = (1 + boosts) * same / 2
         if all_pairs:
-            return np.array([sums[0], 0, sums[0] + sums[1], sums[2]])
-        volumes, own = masses @ marginals, (masses**2 @ marginals**2).sum()
-        return np.array([sums[0], sums[1], (volumes @ volumes - own) / 2, sums[2]])
+            return Expected(links, 0.0, links + gaps, log_z)
+        pairs = ((masses @ marginals) ** 2 - masses**2 @ marginals**2) / 2
+        return Expected(links, gaps.sum(), pairs, log_z)

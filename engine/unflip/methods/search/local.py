@@ -52,12 +52,12 @@ class Search:
     """One partition of one relation, and the moves that change it."""
 
     def __init__(
-        self, relation: Relation, seed: object, team: Team, by_degree: bool = False
+        self, relation: Relation, seed: object, team: Team, masses: Array | None = None
     ) -> None:
         n = self.n = relation.n
         require_memory(BYTES_PER_ITEM * n, f"searching among {n:,} items")
         self.relation, self.team, self.key, self._draws = relation, team, stream_key(seed), 0
-        gaps, masses = relation.gaps, relation.degrees if by_degree else None
+        gaps = relation.gaps
         self.state = moves.empty_state(n, self.key, gaps and gaps.votes(), masses)
         self.work = (relation.votes(), self.state)
         self.links, self.gaps = moves.open_state(*self.work)
@@ -89,6 +89,37 @@ class Search:
         missed = sizes * (sizes - 1) // 2 - inner if complete else state.inner_gaps[used].copy()
         return Partition(state.labels - 1, sizes, inner, missed)
 
+    def fits_most_links(self, labels: Array) -> bool:
+        """Hold these labels. Do they need under half the flips of one class, and of singletons?"""
+        self.hold(labels)
+        return 2 * self.partition().flips(self.links) < min(self.links, self.seen - self.links)
+
+    def held_together(self, labels: Array) -> tuple[Array, Array]:
+        """Put each class in its connected pieces, unless one of them has most of its items.
+
+        Returns the labels, and whether that befell each item.
+        """
+        self.hold(labels)
+        labels, sizes, inner, _ = self.partition()
+        if not (thin := (sizes > 1) & (4 * inner <= sizes * (sizes - 2))).any():
+            return labels, thin[labels]  # halves could not hold so many links
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        first, second = self.relation.pairs()
+        inside = thin[labels[first]] & (labels[first] == labels[second])
+        links = coo_array((inside[inside], (first[inside], second[inside])), self.relation.shape)
+        pieces = connected_components(links, directed=False)[1]
+        largest = np.zeros(sizes.size, np.int64)
+        np.maximum.at(largest, labels, np.bincount(pieces)[pieces])
+        loose = (thin & (2 * largest <= sizes))[labels]
+        return np.where(loose, sizes.size + pieces, labels), loose
+
+    def hold(self, labels: Array) -> None:
+        """Load these labels, unless they are the ones that it has."""
+        if not np.array_equal(labels + 1, self.state.labels):
+            self.load(labels)
+
     def load(self, labels: Array, classes: int | None = None) -> None:
         """Start from this partition. Items with a label from `classes` on are each left alone."""
         if classes is not None and labels.max() >= classes:
@@ -109,6 +140,11 @@ class Search:
             self.team.check()
             moved = moves.anneal(*self.work, weights, temperatures[start : start + step])
         return moved
+
+    def move_some(self, weights: Weights, items: Array) -> None:
+        """Two passes over these items alone."""
+        state = self.state._replace(order=items.astype(np.int32))
+        moves.anneal(self.work[0], state, weights, np.zeros(2))
 
     def merge_classes(self, weights: Weights) -> int:
         """One pass of merges that gain. Returns how many there were."""

@@ -5,7 +5,8 @@ Both maximise a sum over classes of
     link·(links inside) + gap·(gaps inside) - pair·(pairs inside) + prior·logs[size] + opening.
 
 A *gap* is a pair that was seen to have no link, in a relation where not all pairs were seen. A pair
-counts as the product of its items' *masses*, which are 1, or else the items' degrees.
+counts as the product of its items' *masses*, which are 1, or else the items' degrees. With
+`own`, each class has its own rate of links, and adds `own_rate` to the sum.
 """
 
 import functools
@@ -34,6 +35,7 @@ NOISE_SIZE = 1024
 TOP, _FREE, _PASSES = range(3)  # what `counters` holds
 _TIE_BREAK = 1e-7  # the noise at temperature 0: enough to break ties, never to leave a class
 _STAY = 1e-4
+_RIVAL = 4  # `own` is slow, so it skips a class with this many times fewer links than the item's
 
 
 class Weights(NamedTuple):
@@ -42,6 +44,7 @@ class Weights(NamedTuple):
     prior: float
     opening: float
     gap: float = 0.0
+    own: float = 0.0
 
 
 class State(NamedTuple):
@@ -54,6 +57,7 @@ class State(NamedTuple):
     inner_gaps: Array
     masses: Array  # empty if each is 1
     volumes: Array  # the mass of each class; the same array as `sizes` if each is 1
+    squares: Array  # of the masses in each class; empty if each is 1
     free: Array  # a stack of classes that have emptied
     counters: Array  # the first class never used, the height of `free`, the passes so far
     logs: Array  # the prior's log weight for a class of each size, over that of one item
@@ -61,6 +65,27 @@ class State(NamedTuple):
     noise: Array  # 2·NOISE_SIZE Gumbel draws: adding them and taking the best is a Gibbs step
     order: Array  # in which a pass takes the items
     scratch: Array
+
+
+@kernel
+def own_rate(links: float, pairs: float, volume: float) -> float:
+    """The log likelihood of a class's links, with their rate integrated out.
+
+    The prior is exponential, and its mean puts half of the class's links inside.
+    """
+    if pairs <= 0:
+        return 0.0
+    half = volume / 4
+    return math.lgamma(links + 1) - links * math.log(pairs + pairs / half) - math.log1p(half)
+
+
+@subroutine
+def _own_gain(state: State, label: int, links: int, mass: int, square: int) -> float:
+    """What a class's `own_rate` gains by these links and items, which may be negative."""
+    inner, volume = float(state.inner[label]), float(state.volumes[label])
+    before = own_rate(inner, (volume**2 - state.squares[label]) / 2, volume)
+    pairs = ((volume + mass) ** 2 - state.squares[label] - square) / 2
+    return own_rate(inner + links, pairs, volume + mass) - before
 
 
 @inline
@@ -73,8 +98,11 @@ def _move(votes: Votes, state: State, x: int, new: int, lost: int, gained: int) 
         state.inner_gaps[unsigned(old)] -= votes_for(state.gaps, old)
         state.inner_gaps[unsigned(new)] += votes_for(state.gaps, new)
     if state.masses.size:
-        state.volumes[unsigned(old)] -= state.masses[unsigned(x)]
-        state.volumes[unsigned(new)] += state.masses[unsigned(x)]
+        mass = signed(state.masses[unsigned(x)])
+        state.volumes[unsigned(old)] -= mass
+        state.volumes[unsigned(new)] += mass
+        state.squares[unsigned(old)] -= mass * mass
+        state.squares[unsigned(new)] += mass * mass
     state.labels[unsigned(x)] = new
     state.sizes[unsigned(old)] -= 1
     state.sizes[unsigned(new)] += 1
@@ -136,6 +164,8 @@ def clear_state(votes: Votes, state: State) -> None:
         state.sizes[label] = state.volumes[label] = state.inner[label] = 0
     for label in range(min(state.counters[TOP], state.inner_gaps.size)):
         state.inner_gaps[label] = 0
+    for label in range(min(state.counters[TOP], state.squares.size)):
+        state.squares[label] = 0
     for x in range(state.labels.size):
         state.labels[x] = 0
     state.sizes[0], state.counters[TOP], state.counters[_FREE] = state.labels.size, 1, 0
@@ -167,7 +197,7 @@ def move_items(votes: Votes, state: State, weights: Weights, temperature: float)
     At temperature 0 it takes the best. Returns how many items moved.
     """
     stream = _next_stream(stack_words(4), state)
-    link, pair, prior, opening, gap = weights
+    link, pair, prior, opening, gap, rated = weights
     scale, stay, moves = max(temperature, _TIE_BREAK), 0.0 if temperature else _STAY, 0
     for x in state.order:
         own, gaps = state.labels[unsigned(x)], _count_gaps(state, x)
@@ -183,12 +213,18 @@ def move_items(votes: Votes, state: State, weights: Weights, temperature: float)
             value = link * lost - pair * mass * (state.volumes[unsigned(own)] - mass) + stay
             value += gap * votes_for(state.gaps, own) + prior * _growth(state, others)
             value += scale * state.noise[unsigned(shift + own % NOISE_SIZE)]
+            if rated:
+                value -= _own_gain(state, signed(own), -lost, -mass, -mass * mass)
             if value >= best:
                 best, choice = value, own
         for index in range(count):
             label = unsigned(votes.listed[index])
             links, votes.links[label] = votes.links[label], 0
             value = link * links - pair * mass * state.volumes[label]
+            if rated:
+                if _RIVAL * links < max(lost, 1):
+                    continue
+                value += _own_gain(state, signed(label), signed(links), mass, mass * mass)
             value += gap * votes_for(state.gaps, label)
             value += prior * _growth(state, state.sizes[label])
             value += scale * state.noise[unsigned(shift + (signed(label) & (NOISE_SIZE - 1)))]
@@ -253,6 +289,14 @@ def merge_classes(votes: Votes, state: State, weights: Weights) -> int:
             gain -= weights.pair * state.volumes[own] * state.volumes[other]
             if weights.prior and other != own:
                 gain += state.logs[size + theirs] - state.logs[size] - state.logs[theirs]
+            if weights.own and other != own:
+                inner, mass, square = (
+                    state.inner[own],
+                    signed(state.volumes[own]),
+                    state.squares[own],
+                )
+                gain += _own_gain(state, other, inner + links, mass, square)
+                gain += _own_gain(state, own, -inner, -mass, -square)
             if weights.gap and other != own and (gain >= best or weights.gap > 0):
                 ours = members[starts[own] : starts[own + 1]]
                 gain += weights.gap * _gaps_between(state, ours, other)
@@ -320,6 +364,7 @@ def empty_state(
         inner_gaps=np.zeros(n + 2 if gaps else 0, np.int64),
         masses=sizes[:0] if masses is None else masses,
         volumes=sizes if masses is None else np.zeros(n + 2, np.int32),
+        squares=np.zeros(0 if masses is None else n + 2, np.int64),
         free=np.empty(n + 2, np.int32),
         counters=np.array([1, 0, 0]),
         logs=np.log(np.maximum(np.arange(-1, n + 1), 1)).astype(np.float32).cumsum(dtype=float),
