@@ -90,10 +90,29 @@ def test_editing_on_pace(race, public_data):
         )
 
 
-@pytest.mark.parametrize("name", ["football", "high-school", "primary-school"])
+@pytest.mark.parametrize("mu", [0.1, 0.3, 0.5, 0.6, 0.7, 0.75, 0.8])
+def test_lfr(race, mu):
+    cell = {"method": ["likelihood", "infomap"], "measures": ["ami", "seconds"], "jobs": 1}
+    cell |= {"model": f"lfr(mu={mu})", "trials": 3, "seed": 2027}
+    unflip.sweep(1000, **cell)
+    ours, theirs = race.benchmark.pedantic(unflip.sweep, (5000,), cell)
+    race.note(
+        f"{race.show(ours.seconds / 3):>9} | infomap {race.show(theirs.seconds / 3)} | "
+        f"{theirs.seconds / ours.seconds:.2f}× | adjusted Rand {ours.ari:.3f}, {theirs.ari:.3f} | "
+        f"ami {ours.ami:.3f}, {theirs.ami:.3f}"
+    )
+
+
+NETWORKS = "football high-school primary-school eurosis polbooks cora karate dolphins".split()
+
+
+@pytest.mark.parametrize(
+    "name", [*(f"networks/{x}" for x in NETWORKS), "pairs/famer-geo", "pairs/cora-citations"]
+)
 def test_networks(race, public_data, name):
-    named = unflip.read(public_data / f"networks/{name}.edges.csv")
-    truth, _ = read_labels(public_data / f"networks/{name}.labels.csv", named.items)
+    threshold = 0.5 if name.startswith("pairs") else None
+    named = unflip.read(public_data / f"{name}.edges.csv", threshold=threshold)
+    truth, _ = read_labels(public_data / f"{name}.labels.csv", named.items)
     indices = {
         method: np.mean(
             [
@@ -101,7 +120,7 @@ def test_networks(race, public_data, name):
                 for seed in range(10)
             ]
         )
-        for method in ("likelihood", "leiden", "leiden-modularity", "louvain")
+        for method in ("likelihood", "leiden", "leiden-modularity", "infomap")
     }
     listed = ", ".join(f"{method} {index:.3f}" for method, index in indices.items())
     race.note(
