@@ -13,6 +13,7 @@ from sklearn.metrics import adjusted_rand_score
 import naive
 import unflip
 from helpers import matrices, seeds
+from inputs import compared_pairs
 from unflip.analysis.errors import match_items
 
 WRONG = Path(__file__).parents[1] / "data/wrong-classes"
@@ -101,6 +102,12 @@ def test_any_relation_gets_an_answer_and_chances(matrix, seed):
         found = unflip.recover(np.ma.masked_array(matrix, unseen | unseen.T), classes=classes)
         assert found.sizes.size <= (classes or len(matrix)) and not np.isnan(found.evidence)
         assert 0 <= found.confidence.min() <= found.confidence.max() < 1.0001
+
+
+def test_small_classes_whose_pairs_were_compared_more_often_stay_apart():
+    labels, answers = compared_pairs(5000)
+    found = unflip.recover(answers, unlisted="unseen")
+    assert found.errors(labels)["misclassification"] < 0.025 and found.evidence > 0
 
 
 def test_a_dense_class_hides_no_sparse_one():

@@ -30,6 +30,7 @@ def _answer(contest: Contest, start: Array) -> Found:
         if search.fits_most_links(start):  # chance explains such links, but they are seldom noise
             return _unclaimed(fitter, fewest_flips().labels)
         labels = np.arange(search.n) * (2 * search.links <= search.seen)  # which has fewer flips
+        labels = search.held_together(labels)[0]
         return Found(labels, 0.0, partial(confidence.of_no_classes, search, labels))
     labels, loose = best.fitter.search.held_together(best.labels)
     if loose.any() and contest.peak_is_clear:
@@ -46,7 +47,8 @@ def _without_hubs(contest: Contest, p: float | None) -> Found | None:
     """Links that fall on all classes alike say nothing, and neither model expects so many. So the
     classes are sought without them. The hubs, and items with no other link, then join those."""
     relation, team = contest.plain.search.relation, contest.plain.search.team
-    if len(contest.fitters) == 1 or not (hubs := find_hubs(relation.degrees)).size:
+    hubs = None if contest.settled else find_hubs(relation.degrees)
+    if hubs is None or not hubs.size or len(contest.fitters) == 1:
         return None
     pairs = np.column_stack(relation.pairs())
     rest = from_pairs(relation.n, pairs[~np.isin(pairs, hubs).any(axis=1)])
@@ -63,6 +65,29 @@ def _without_hubs(contest: Contest, p: float | None) -> Found | None:
     return found._replace(labels=labels if contest.classes else search.held_together(labels)[0])
 
 
+def _by_links_alone(contest: Contest, p: float | None) -> Found | None:
+    """Where the pairs that were seen lie mostly inside small classes, few are seen across, and
+    nothing would speak against merging those. So an unseen pair is then taken for no link."""
+    search = contest.plain.search
+    if search.relation.complete or p is not None:
+        return None
+    links = search.relation.with_gaps(None)
+    alone, seen = (
+        Fitter(Search(x, contest.seed, search.team)) for x in (links, search.relation.seen)
+    )
+    start_climb(*alone.search.work, alone.totals)
+    if seen.weigh(alone.climb().labels)[0] <= CLAIM:
+        return None
+    found = most_likely(links, contest.seed, search.team, None, contest.classes)
+    search.hold(found.labels)
+    if 2 * search.partition().flips(search.links) >= search.links:
+        return None  # they only look alike
+    evidence = (
+        evidence_for(alone.search, found.labels) if found.evidence is None else found.evidence
+    )
+    return found._replace(evidence=evidence)
+
+
 def most_likely(
     relation: Relation, seed: object, team: Team, p: float | None = None, classes: int = 0
 ) -> Found:
@@ -76,7 +101,7 @@ def most_likely(
     if 0 < 2 * classes * search.links < search.seen and classes <= fitter.passing.most_classes:
         fitter.passing.require_memory(classes)  # k classes are so sparse that no climb will settle
     contest = Contest(fitter.climb(), seed, classes)
-    if not contest.settled and (found := _without_hubs(contest, p)):
+    if found := _by_links_alone(contest, p) or _without_hubs(contest, p):
         return found
     improve(contest)
     return _answer(contest, start)

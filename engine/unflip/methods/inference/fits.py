@@ -14,7 +14,7 @@ from unflip.methods.inference.spectrum import Spectrum
 from unflip.methods.search.local import Search
 from unflip.methods.search.moves import Weights
 
-_SOLID = 50  # evidence, times the classes squared, under which other marginals may be as good
+_SOLID = 70  # evidence for each of a few classes, under which other marginals may be as good
 _DISTINCT = 0.25  # the likeness of two classes, up to which neither doubles the other
 _FEW_ACROSS = 0.15  # the share of an item's links
 _MISFIT = 3.0  # standard deviations
@@ -39,7 +39,7 @@ class Fit(NamedTuple):
 
     @property
     def is_weak(self) -> bool:
-        return self.strength < _SOLID * self.classes**2
+        return self.strength < _SOLID * self.classes * max(self.classes - 2, 1)
 
 
 def _likeness(marginals: Array) -> Array:

@@ -76,7 +76,7 @@ def anneal(contest: Contest) -> Iterator[Fit]:
     fitter, passes = contest.fitters[-1], _passes(contest)
     search, totals = fitter.search, fitter.totals
     for resolution in _RESOLUTIONS:
-        if 4 * resolution * search.links > contest.n**2:
+        if 6 * resolution * search.links > contest.n**2:
             continue  # no class could be so much denser than the whole
         pair = resolution * totals.links / totals.pairs
         weights = Weights(1.0, pair, 0.0, 0.0, (totals.complete - 1) / 2)

@@ -71,13 +71,13 @@ def under_each_model(contest: Contest) -> Iterator[Fit]:
 
 
 def more_classes(contest: Contest) -> Iterator[Fit]:
-    """Look deeper in the spectrum, if evidence is weak. And cut the classes that have too few
+    """Look deeper in the spectrum. And cut the classes that have too few
     links at random, into parts of the others' size."""
     best, fitter = contest.best, contest.best.fitter
     if contest.classes or best.settled or best.strength <= 0 or is_close(contest):
         return
     most, more = min(fitter.passing.most_classes, contest.n // 3), math.ceil(_GROWTH * best.classes)
-    if best.marginals is not None and best.is_weak and not contest.peak_is_clear and more <= most:
+    if best.marginals is not None and not contest.peak_is_clear and more <= most:
         yield fitter.run(fitter.spectrum.labels(more), more, False)
     sparse, sizes = fitter.too_sparse(best.labels), np.bincount(best.labels)[best.labels]
     if sparse.mean() > (0 if best.marginals is not None else 1 / 3) and not sparse.all():
