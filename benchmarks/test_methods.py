@@ -103,7 +103,8 @@ def test_lfr(race, mu):
     )
 
 
-NETWORKS = "football high-school primary-school eurosis polbooks cora karate dolphins".split()
+NETWORKS = ["football", "high-school", "primary-school", "eurosis", "polbooks", "cora"]
+NETWORKS += ["karate", "dolphins"]
 
 
 @pytest.mark.parametrize(

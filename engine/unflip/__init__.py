@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from unflip.theory.bound import failure_bound as failure_bound
     from unflip.theory.critical import critical_p as critical_p
     from unflip.theory.genie import genie_error as genie_error
+    from unflip.theory.law import predicted_failure as predicted_failure
     from unflip.theory.limits import exact_recovery_ratio as exact_recovery_ratio
     from unflip.theory.limits import least_misclassification as least_misclassification
     from unflip.theory.limits import signal_to_noise as signal_to_noise
@@ -42,6 +43,7 @@ __version__ = "0.3.0.dev0"
 
 _MODULES = {
     "theory.bound": ["failure_bound"],
+    "theory.law": ["predicted_failure"],
     "theory.genie": ["genie_error"],
     "theory.critical": ["critical_p"],
     "theory.limits": ["exact_recovery_ratio", "least_misclassification", "signal_to_noise"],

@@ -66,7 +66,7 @@ def test_own_method_from_the_current_folder(cli):
         ("sweep --n 20 --plot a.doc", "must end in"),
         ("sweep --n 1e7 --p 0.1", "TiB of memory"),
         ("sweep --n 20 --estimator splitting --method editing", "not for editing"),
-        ("sweep --n 20 --estimator importance --method thesis", "not sound for thesis"),
+        ("sweep --n 20 --p 0.1 --estimator importance --method thesis", "use splitting"),
         ("sweep --n 20 --estimator importance --records a.csv", "no single trials"),
         ("sweep --n 20 --epsilon 1e308", "too large"),
         ("sweep --n 20 --precision 1e200", "too large"),

@@ -5,7 +5,6 @@ import pytest
 from matplotlib.figure import Figure
 
 import unflip
-from unflip.analysis.decay import fit_decay
 from unflip.results.rows import format_log10
 
 
@@ -122,8 +121,6 @@ def test_rates_whose_intervals_overlap_neither_rise_nor_fall(n):
     assert "do not tell apart" in unflip.summarize(rows)[0]
 
 
-def test_the_decay_is_fitted_and_the_sawtooth_explained():
-    (c, *_), (alpha, low, high) = fit_decay([10, 20, 40, 80], [-1, -4, -16, -64])
-    assert (c, alpha, low, high) == pytest.approx((math.log(10) / 100, 2, 2, 2))
+def test_the_sawtooth_is_explained():
     (line,) = unflip.summarize(unflip.sweep([50, 51, 52], method="thesis", trials=20_000))
     assert "dips at n = 51" in line

@@ -40,7 +40,9 @@ def plot(
     scale: Annotated[
         str | None,
         option(
-            "The error's axis: log, linear, or exponent, on which exp(-cn) is straight.", "KIND"
+            "The error's axis: log, linear, exponent, on which exp(-cn) is straight, or ratio, "
+            "which is -ln(error) over the genie's.",
+            "KIND",
         ),
     ] = None,
     x_scale: Annotated[str | None, option("log or linear.", "KIND")] = None,

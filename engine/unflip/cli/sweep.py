@@ -46,8 +46,9 @@ def _could_be_measured(row: "Result", quick: bool) -> bool:
     from unflip.sweeps.auto import rare_estimator
 
     method, setting = row.cell.known_method, row.cell.setting
-    rare = row.failures == 0 and method and setting and rare_estimator(method, setting)
-    return bool(rare and (row.n <= rare.quick_n or not quick))
+    if row.failures != 0 or not (method and setting and (rare := rare_estimator(method, setting))):
+        return False
+    return not quick or rare.is_quick(method, setting)
 
 
 @takes_model(lists=True)

@@ -94,7 +94,6 @@ class Estimator(ABC):
     version: ClassVar[int]  # raise it when a seed gives other digits
     counts_failures: ClassVar[bool]  # whether a trial is one instance, and not a run of many
     usual_n: ClassVar[tuple[int, ...]]  # of a sweep that names none
-    quick_n: ClassVar[int] = 0  # the largest n at which a cell takes seconds
 
     @property
     def unit(self) -> str:
@@ -136,6 +135,10 @@ class Estimator(ABC):
     @abstractmethod
     def is_precise(self, totals: Totals, precision: float) -> bool:
         """Whether both ends of the failure rate's interval are within this share of it."""
+
+    def is_quick(self, method: Method, model: Model) -> bool:
+        """Whether a cell of a rare estimator takes only seconds."""
+        return False
 
     def trim(self, totals: Totals, outcome: Outcome, precision: float) -> Outcome:
         """The next trials, up to the first one that reaches this precision."""

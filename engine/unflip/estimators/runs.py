@@ -14,10 +14,12 @@ from unflip.jit.team import Stopped, Team
 from unflip.messages import describe_error
 from unflip.methods.base import Method
 from unflip.models.planted.setting import Setting, require_planted
+from unflip.theory.law import log_law
 
 LEAST_RUNS = 4
 _RUNS_TO_JUDGE = 12  # fewer can agree by luck, and stopping then gives too short an interval
 _WIDEST_DISAGREEMENT = 0.5  # a relative standard error; one run that outweighs the rest gives 1
+_LAW_ERROR = 4  # powers of ten, beside 1%
 _LOWEST_POWER = -250  # below this, values are scaled up before they become floats
 _DIGITS = Context(prec=17, Emin=-(10**9))
 _KEPT_DIGITS = Context(prec=10, Emin=-(10**9))  # the rest would depend on the C library
@@ -38,6 +40,14 @@ def _scaled(runs: Sequence[Run], error: str) -> tuple[list[float], int]:
     top = max(run[error] for run in runs).adjusted()
     power = top if top < _LOWEST_POWER else 0
     return [float(_DIGITS.scaleb(run[error], -power)) for run in runs], power
+
+
+def under_the_law(failing: Estimate, method: Method | None, setting: Setting | None) -> str:
+    """A doubt, if the failure rate is further under its law than the law is ever out."""
+    if (value := failing.log10()[0]) is None or (law := log_law(method, setting)) is None:
+        return ""
+    far = value < 1.01 * law / math.log(10) - _LAW_ERROR
+    return "it is far under the law, so it has missed a way to fail" * far
 
 
 @dataclass(frozen=True)
@@ -100,7 +110,7 @@ class ByRuns(Estimator):
             estimate, unsettled = self._mean(totals, error)
             if doubt or not unsettled:
                 estimates[error] = estimate
-        return Summary(estimates, doubt)
+        return Summary(estimates, doubt or under_the_law(failing, method, setting))
 
     def is_precise(self, totals: Totals, precision: float) -> bool:
         if totals.trials < _RUNS_TO_JUDGE:

@@ -16,10 +16,11 @@ from matplotlib.transforms import offset_copy
 
 from unflip.analysis.measures import measure_named
 from unflip.figures.measure_lines import BAR_KEYS, name_ends, spread
-from unflip.figures.overlays import bound_line, genie_line, limit_places
+from unflip.figures.overlays import bound_line, genie_line, genie_logs, law_line, limit_places
 from unflip.figures.scales import ErrorAxis, short_count
 from unflip.figures.style import CRITICAL_STYLE, GREY, LIMIT_STYLES, literal
 from unflip.reports.curves import Curve, is_measured
+from unflip.reports.decay import law_form
 from unflip.results.rows import Result, format_log10
 
 _STRIP_POINTS = 17  # the height of one curve's marks
@@ -29,6 +30,7 @@ _MARKS: dict[str, dict[str, Any]] = {
     "unseen": {"marker": "|", "ms": 5, "mew": 1.4, "ls": "none"},
     "unreliable": {"marker": "x", "ms": 5, "ls": "none"},
     "upper bound": {"marker": "v", "mfc": "white", "ms": 6, "ls": "none"},
+    "law": {"ls": "-", "lw": 4, "alpha": 0.3, "solid_capstyle": "butt", "zorder": 1},
     "proved bound": {"ls": "--", "lw": 1.1},
     "genie": {"ls": "-.", "lw": 1.1},
     "critical p": CRITICAL_STYLE,
@@ -42,9 +44,16 @@ class ErrorDrawing:
     """Draws curves on one axes, and keeps what the legend and the limits need."""
 
     def __init__(
-        self, ax: Any, curves: Sequence[Curve], error: str, scale: str | None, bars: str
+        self,
+        ax: Any,
+        curves: Sequence[Curve],
+        error: str,
+        scale: str | None,
+        bars: str,
+        theory: bool,
     ) -> None:
         self.ax, self.error, self._curves, self._bars = ax, error, curves, bars
+        self._with_theory = theory
         self._several_bounded = sum(each.cell.is_proved for each in curves) > 1
         self.key: dict[str, str] = {}  # the kinds of mark that were used, with their labels
         self._theory_lines: list[tuple[str, Any]] = []
@@ -55,7 +64,11 @@ class ErrorDrawing:
         ends = np.array([self._figures(row) for row in rows], float).reshape(-1, 3)
         self.lowest = float(np.nanmin(ends, initial=0))
         self.highest = float(np.nanmax(ends)) if np.isfinite(ends).any() else 0.0
-        self.axis = ErrorAxis(scale, self.lowest)
+        self.axis, self._law_lowest, self._genie = (
+            ErrorAxis(scale, self.lowest),
+            0.0,
+            np.zeros((2, 0)),
+        )
 
     def _figures(self, row: Result) -> tuple[float, ...]:
         """A row's value and the ends of its bar, as logarithms. NaN is not drawn."""
@@ -69,6 +82,12 @@ class ErrorDrawing:
                 value if math.isnan(x) else math.log10(min(max(x, 1e-300), 1)) for x in ends
             )
         return value, max(low, value - 3), high
+
+    def _place(self, x: Any, log10: Any) -> Any:
+        """Of the curve that is being drawn."""
+        places, logs = self._genie
+        genie = np.interp(x, places, logs, np.nan, np.nan) if places.size else np.nan
+        return self.axis.place(log10, genie)
 
     def mark(self, kind: str, label: str, x: Any, y: Any, colour: str, **style: Any) -> Any:
         if np.isfinite(y).any():
@@ -106,7 +125,8 @@ class ErrorDrawing:
         """Returns its mark in the legend, and any words for after its name."""
         rows, colour = curve.best_rows(self.error), style["color"]
         x = np.array([curve.place(row) for row in rows])
-        value, low, high = self.axis.place(np.array([*map(self._figures, rows)]).T)
+        self._genie = genie_logs(curve) if self.axis.scale == "ratio" else np.zeros((2, 0))
+        value, low, high = self._place(x, np.array([*map(self._figures, rows)]).T)
         plain = np.array([row.failures is not None for row in rows])
         tops = np.where(np.isnan(value), np.nan, high)
         self.ax.vlines(x, low, tops, color=colour, lw=0.8, alpha=0.55)
@@ -115,14 +135,15 @@ class ErrorDrawing:
         self.mark("rare", "", x, np.where(plain, np.nan, value), colour, marker=style["marker"])
         bounds = np.where(np.isnan(value), high, np.nan)
         self.mark("upper bound", "95% upper bound", x, bounds, colour)
-        if (tops > low).any():
+        if (abs(tops - low) > 0).any():
             self.key[self._bars] = BAR_KEYS[self._bars]
         if aside := [row for row, top in zip(rows, high, strict=True) if np.isnan(top)]:
             self._strip(curve, aside, colour)
         if curve.timed:
             name_ends(self.ax, curve, rows, np.fmax(value, bounds), colour)
         if np.isfinite(value).any():
-            return Line2D([], [], **style), ""
+            form = law_form(curve) if curve.x == "n" and self._with_theory else ""
+            return Line2D([], [], **style), f", law {form}" * bool(form)
         kind = (
             "upper bound"
             if np.isfinite(bounds).any()
@@ -133,9 +154,7 @@ class ErrorDrawing:
         return Line2D([], [], color=colour, **_MARKS[kind]), " (no error seen)" * (kind == "unseen")
 
     def _theory_line(self, kind: str, label: str, line: Any, colour: str) -> None:
-        if line.size and (
-            drawn := self.mark(kind, label, line[0], self.axis.place(line[1]), colour)
-        ):
+        if line.size and (drawn := self.mark(kind, label, line[0], self._place(*line), colour)):
             self._theory_lines.append((kind, drawn))
 
     def _vertical(self, kind: str, place: float, colour: str) -> None:
@@ -145,6 +164,9 @@ class ErrorDrawing:
             self.key[kind] = kind
 
     def theory(self, curve: Curve, colour: str) -> None:
+        if (line := law_line(curve, self.error)).size:
+            self._theory_line("law", "its law, an estimate", line, colour)
+            self._law_lowest = min(self._law_lowest, np.nanmin(line[1]) if curve.x == "n" else 0)
         if (line := bound_line(curve)).size:
             row, label = curve.rows[-1 if curve.x == "n" else 0], "proved bound on bernstein"
             label += ",\nfor the curve of its colour" * self._several_bounded
@@ -184,9 +206,13 @@ class ErrorDrawing:
     def finish(self) -> dict[str, Any]:
         """Set the axis, and give the legend's further entries."""
         lowest = min(self.lowest, max(self.theory_lowest, self.axis.room_under(self.lowest)))
+        lowest = min(lowest, self._law_lowest * (self.axis.scale == "exponent"))
         self.axis.apply(self.ax, lowest, self.highest)
         stretched = " (exponent on a log scale)" * (self.axis.scale == "exponent")
-        self.ax.set_ylabel(measure_named(self.error).title + stretched)
+        title = measure_named(self.error).title + stretched
+        self.ax.set_ylabel(
+            f"exponent of the {title}, over the genie's" if self.axis.scale == "ratio" else title
+        )
         if all(row.unreliable for curve in self._curves for row in curve.rows):
             self.ax.text(
                 0.5, 0.5, "no estimate is reliable", ha="center", transform=self.ax.transAxes

@@ -55,7 +55,7 @@ def draw_lines(
 ) -> str:
     """`scales` are those of x and of the error. Returns what the curves share, for a title."""
     drawing = (
-        ErrorDrawing(ax, curves, error, scales[1], bars)
+        ErrorDrawing(ax, curves, error, scales[1], bars, theory)
         if error in ERRORS
         else MeasureDrawing(ax, error, scales[1], bars)
     )

@@ -1,4 +1,4 @@
-"""Theory along a curve: the proved bound, the genie's exact error, and the model's limits."""
+"""Theory along a curve: the law, the bound, the genie's exact error, and the model's limits."""
 
 import contextlib
 import math
@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.methods.cuts.method import Bernstein
+from unflip.methods.cuts.method import Bernstein, CutRule
 from unflip.models.planted.setting import Setting
-from unflip.reports.curves import Curve
+from unflip.reports.curves import Curve, is_measured
 from unflip.theory.bound import log_failure_bound
 from unflip.theory.genie import log_genie_error
+from unflip.theory.law import log_law
 from unflip.theory.limits import LIMITS
 
 _LARGEST_GENIE = 10**5  # past this n, a line of exact errors takes too long to be worth drawing
@@ -48,6 +49,34 @@ def bound_line(curve: Curve) -> Array:
             Bernstein().check_model(setting)
             points.append((place, log_failure_bound(*told) if setting.noise.is_symmetric else 0.0))
     return _line([(place, log or math.nan) for place, log in points])  # a bound of 1 says nothing
+
+
+def law_line(curve: Curve, error: str) -> Array:
+    """Against n, that of `thesis` keeps to one side of its sawtooth."""
+    if not isinstance(method := curve.cell.known_method, CutRule) or not curve.cell.setting:
+        return _line([])
+    along = list(_settings_along(curve, 24))
+    points = [
+        curve.law_at(x, error) if curve.x == "n" else (x, log_law(method, each, error))
+        for x, each in along
+    ]
+    return _line([(place, log or math.nan) for place, log in sorted(dict(points).items())])
+
+
+def genie_logs(curve: Curve) -> Array:
+    """At each measured row: its place, and the genie's error in log10."""
+    rows = {curve.place(row): row.cell.setting for row in curve.rows if is_measured(row)}
+    if not all(each and len(each.shares) > 1 and each.complete for each in rows.values()):
+        raise ValueError(
+            "the scale ratio needs the genie's error: give --sizes or --classes, and no --seen"
+        )
+    return _line(
+        [
+            (x, log_genie_error(each.fixed_sizes, each.noise))
+            for x, each in sorted(rows.items())
+            if each
+        ]
+    )
 
 
 def genie_line(curve: Curve) -> Array:

@@ -97,12 +97,12 @@ def plot(
         'interval', 'sd' or 'none'. Default: the 95% interval for an error, and else one standard
         deviation.
     scale
-        The error's axis: 'log', 'linear', or 'exponent', on which exp(-c·n^α) is straight. That is
-        the default once errors pass 1e-40.
+        The error's axis: 'log', 'linear', or 'exponent', on which exp(-c·n) is straight, and
+        which is the default once errors pass 1e-40. 'ratio' is -ln(error) over the genie's.
     x_scale
         'log' or 'linear'.
     theory
-        Whether to add the proved bound, the genie's exact error and the known limits.
+        Whether to add the law, the proved bound, the genie's exact error and the known limits.
     title
         In place of what the curves share.
     out
@@ -132,6 +132,8 @@ def plot(
     bars = one_of("bars", bars or ("interval" if error in ERRORS else "sd"), BARS)
     if error not in ERRORS and scale not in (None, "linear", "log" * measure_named(error).raw):
         raise ValueError(f"{error} cannot be drawn on the scale {scale}")
+    if scale == "ratio" and (heatmap or y or str(x).strip().lower() == "seconds"):
+        raise ValueError("the scale ratio is for curves against a parameter")
     if heatmap or y:
         curves = group_curves(results, *_heat_map_axes(results, x, y))
         ax = _heat_maps(curves, error, scale, theory, ax, out is not None)

@@ -8,7 +8,7 @@ from matplotlib.ticker import FuncFormatter, LogFormatter, LogLocator, MaxNLocat
 
 from unflip.arrays import Array
 
-SCALES = ("log", "exponent", "linear")
+SCALES = ("log", "exponent", "linear", "ratio")
 _DEEP = -40  # log10. Past it, a log axis would flatten the start of a curve
 _FLOATS = -250
 
@@ -18,14 +18,19 @@ def _power(log10: float, _: Any = None) -> str:
 
 
 class ErrorAxis:
-    """On the scale 'exponent' the exponent itself is logarithmic, so exp(-c·n^α) is straight."""
+    """On the scale 'exponent' the exponent itself is logarithmic, so exp(-c·n) is straight.
+
+    On the scale 'ratio' it is divided by the genie's.
+    """
 
     def __init__(self, scale: str | None, lowest: float) -> None:
         self.scale = scale or ("exponent" if lowest < _DEEP else "log")
         self._as_logs = self.scale == "exponent" or (self.scale == "log" and lowest < _FLOATS)
 
-    def place(self, log10: Any) -> Array:
+    def place(self, log10: Any, genie: Any = None) -> Array:
         log10 = np.array(log10, float)
+        if self.scale == "ratio":
+            return log10 / genie
         return np.maximum(log10, -1e12) if self._as_logs else 10 ** np.maximum(log10, -300)
 
     def room_under(self, lowest: float) -> float:
@@ -33,7 +38,9 @@ class ErrorAxis:
         return min(lowest - 4, (30 if self.scale == "exponent" else 1) * lowest)
 
     def apply(self, ax: Any, lowest: float, highest: float) -> None:
-        if self.scale == "linear":
+        if self.scale == "ratio":
+            ax.set_ylim(0, max(1.05, 1.05 * np.nan_to_num(ax.dataLim.y1, posinf=0, neginf=0)))
+        elif self.scale == "linear":
             top = 10**highest if highest > _FLOATS else 1.0  # or every point is at 0
             ax.set_ylim(-0.03 * top, 1.05 * top)
         elif self.scale == "exponent":

@@ -66,7 +66,7 @@ class Method(Parameterized):
 
     told: ClassVar[tuple[str, ...]] = ()  # what it must know. A trial tells what it is not given
     slowness: ClassVar[float] = 1.0  # its time over a cut rule's, very roughly
-    rare: ClassVar[str] = ""  # the estimator of rare errors that is shown to be sound for it
+    rare: ClassVar[tuple[str, ...]] = ()  # the rare estimators shown to be sound for it, best first
     stars: ClassVar[int] = 3  # the items that importance sampling must tilt to make it fail
     denser_inside: ClassVar[bool] = True  # whether it seeks only such classes
     by_name: ClassVar[bool] = False  # whether `recover` hands it named items in sorted order
@@ -88,9 +88,9 @@ class Method(Parameterized):
         return BYTES_PER_ITEM * model.n + packed_bytes(model.n) * (storage == "dense")
 
     @property
-    def sound_estimator(self) -> str:
-        """`rare` was shown to be sound only at the defaults."""
-        return "" if self.spec.changed else self.rare
+    def sound_estimators(self) -> tuple[str, ...]:
+        """`rare` were shown to be sound only at the defaults."""
+        return () if self.spec.changed else self.rare
 
     def known(self, model: Model | Instance) -> Mapping[str, Any]:
         """What it may learn of a model."""

@@ -1,7 +1,7 @@
 """Our methods that answer with labels. Each is imported when it runs, as few sweeps need all."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 from unflip.arrays import Array
 from unflip.checks import positive_number
@@ -23,7 +23,8 @@ from unflip.relations.relation import Relation
 class Likelihood(Method):
     name, version = "likelihood", "4"
     by_name = True
-    slowness, stars, rare = 10, 1, "importance"
+    slowness, stars = 10, 1
+    rare: ClassVar[tuple[str, ...]] = ("importance",)
 
     p: float | None = TOLD_P.field()
     classes: int | None = TOLD_CLASSES.field()
@@ -42,7 +43,7 @@ class Likelihood(Method):
 
 @METHODS.add
 class Belief(Likelihood):
-    name, version, told, rare = "belief", "3", ("classes",), ""
+    name, version, told, rare = "belief", "3", ("classes",), ()
 
 
 @METHODS.add
@@ -60,7 +61,7 @@ class Editing(Method):
 @METHODS.add
 class Genie(Method):
     name, told, denser_inside = "genie", ("noise", "truth"), False
-    slowness, stars, rare = 10, 1, "importance"
+    slowness, stars, rare = 10, 1, ("importance",)
 
     def tell(self, model: Model | Instance | None, truth: Array | None) -> dict[str, Any]:
         """No other method is told the truth."""

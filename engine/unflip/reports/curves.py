@@ -11,6 +11,8 @@ from itertools import product
 from typing import Any
 
 from unflip.analysis.measures import ERRORS, FAILURE_RATE
+from unflip.methods.cuts.method import CutRule, Thesis
+from unflip.methods.cuts.rules import has_spare_cut
 from unflip.models.planted.setting import Setting, moved_setting
 from unflip.parameters.fields import show
 from unflip.parameters.formulas import evaluate, uses
@@ -20,6 +22,7 @@ from unflip.results.cells import Cell
 from unflip.results.columns import column_order
 from unflip.results.rows import Result
 from unflip.theory.critical import critical_p
+from unflip.theory.law import log_law
 
 _critical_p = functools.lru_cache(critical_p)  # a grid has a curve for each n, with the same one
 
@@ -85,6 +88,18 @@ class Curve:
         fixed = "classes" if len(set(first.shares)) > 1 else "sizes"  # which follows from the other
         written = first.written | {"epsilon": self.epsilon, fixed: None}
         return moved_setting(written, **{name: x for name, x in moved.items() if name in written})
+
+    def law_at(self, n: float, error: str = FAILURE_RATE) -> tuple[int, float | None]:
+        """Of a curve against n: the next size on the side of the sawtooth that the last row is on,
+        and the law there as a natural logarithm, if there is one."""
+        method, last = self.cell.known_method, self.rows[-1].cell.setting
+        for size in range(round(n), round(n) + 100) if last and isinstance(method, CutRule) else ():
+            if (setting := self.setting_at(size)) is None or last is None:
+                break
+            spare = (has_spare_cut(each.n, each.epsilon) for each in (setting, last))
+            if method != Thesis() or len(set(spare)) == 1:
+                return size, log_law(method, setting, error)
+        return round(n), None
 
     def best_rows(self, error: str) -> list[Result]:
         """At each point, the row that says most."""

@@ -5,19 +5,16 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from unflip.analysis.decay import fit_decay
-from unflip.analysis.measures import ERRORS, FAILURE_RATE, measure_named
+from unflip.analysis.measures import ERRORS, FAILURE_RATE
 from unflip.methods.cuts.method import Thesis
-from unflip.models.planted.sizes import min_class_size
+from unflip.methods.cuts.rules import has_spare_cut
 from unflip.reports.axes import rank_axes
 from unflip.reports.course import course
 from unflip.reports.curves import Curve, group_curves, is_measured
+from unflip.reports.decay import decay
 from unflip.results.format import gather_results
 from unflip.results.rows import Result, figure_in, format_log10
 from unflip.theory.critical import right_in_limit
-
-_DECAYING_BELOW = -2  # log10. Above it, an error has not settled into its decay
-_LEAST_TO_FIT = 4
 
 
 def _trend(curve: Curve, seen: list[Result]) -> str:
@@ -42,35 +39,17 @@ def _trend(curve: Curve, seen: list[Result]) -> str:
     return f"The failure rate is {at(first)} and {at(last)}, which trials do not tell apart."
 
 
-def _decay(curve: Curve) -> str:
-    """Of the first error that is measured far enough down."""
-    for error in (ERRORS[0], FAILURE_RATE) if curve.x == "n" else ():
-        rows = [row for row in curve.best_rows(error) if is_measured(row, error)]
-        rows = [row for row in rows if row.log10(error)[0] < _DECAYING_BELOW]
-        if len(rows) >= _LEAST_TO_FIT and rows[-1].log10(error)[2] < rows[0].log10(error)[1]:
-            c, alpha = fit_decay([row.n for row in rows], [row.log10(error)[0] for row in rows])
-            last = f"{format_log10(rows[-1].log10(error)[0])} at {curve.where(rows[-1])}"
-            return (
-                f"From {curve.where(rows[0])} the {measure_named(error).title} falls like "
-                "exp(-c·n^α), to "
-                + last
-                + ": α = {:.2f} ({:.2f} to {:.2f}), c = {:.2g} ({:.2g} to {:.2g}).".format(
-                    *alpha, *c
-                )
-            )
-    return ""
-
-
 def _sawtooth(curve: Curve, seen: list[Result]) -> str:
     """See docs/experiments.md."""
-
-    def spare_cut(row: Result) -> bool:
-        return round(row.epsilon * row.n) < min_class_size(row.n, row.epsilon)
 
     applies = curve.cell.known_method == Thesis() and curve.x == "n"
     for dip, after in itertools.pairwise(seen if applies else []):
         rises = dip.log10_failure_rate_high < after.log10_failure_rate_low
-        if rises and spare_cut(dip) and not spare_cut(after):
+        if (
+            rises
+            and has_spare_cut(dip.n, dip.epsilon)
+            and not has_spare_cut(after.n, after.epsilon)
+        ):
             return (
                 f"It dips at {curve.where(dip)}, as wherever round(εn) is under ⌈εn⌉: the rule "
                 "then has a cut inside the smallest class to fall back on if it skips the true one."
@@ -110,7 +89,7 @@ def _findings(curve: Curve, trend: Callable[[Curve, list[Result]], str]) -> list
         f"Mind that {row.estimator} {row.caveat}." for row in rows if row.caveat
     )
     return [
-        *(seen and trend(curve, seen), _sawtooth(curve, seen), _decay(curve)),
+        *(seen and trend(curve, seen), _sawtooth(curve, seen), decay(curve)),
         clean and _unseen(curve, clean),
         *(
             f"{curve.where(row)} is unreliable: {row.unreliable}."

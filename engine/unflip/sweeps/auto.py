@@ -1,5 +1,6 @@
 """The estimator `auto`: plain trials while they see enough, and then a sound rare estimator."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
@@ -23,15 +24,13 @@ _DOUBLINGS = 2  # of the runs of a cell that is still unreliable
 
 
 def rare_estimator(method: Method, model: Model, **settings: Any) -> Estimator | None:
-    """The one that is sound for the method, if it can run here. It takes only its own settings."""
-    if not (kind := ESTIMATORS.get(method.sound_estimator)):
-        return None
-    estimator = kind.given(**{each.name: settings.get(each.name) for each in fields(kind)})
-    try:
-        estimator.check(method, model)
-    except ValueError:
-        return None
-    return estimator
+    """The best that is sound for the method and can run here. It takes only its own settings."""
+    for kind in map(ESTIMATORS.__getitem__, method.sound_estimators):
+        estimator = kind.given(**{each.name: settings.get(each.name) for each in fields(kind)})
+        with contextlib.suppress(ValueError):
+            estimator.check(method, model)
+            return estimator
+    return None
 
 
 def _saw_enough(row: Result) -> bool:
@@ -60,7 +59,7 @@ def run_auto(
     able: dict[int, Task] = {}
     for index, (method, model, *_) in enumerate(tasks):
         rare = rare_estimator(method, model, **settings)
-        if rare and not tasks[index].measures and not (quick and model.n > rare.quick_n):
+        if rare and not tasks[index].measures and (not quick or rare.is_quick(method, model)):
             runs = Limits(None, None, limits.precision, limits.seconds)
             stopping = runs.stopping(rare, rare.usual_trials(model, (method,)))
             able[index] = Task(method, model, rare, stopping)

@@ -108,7 +108,9 @@ class Hunt:
         if (task := self.plain_task(Probe(n, 1))) is None:
             return False
         dear = task.stopping.trials > _PATIENCE * quick_trials(task.model, (task.method,))
-        return dear or bool((rare := self._rare(task)) and n > rare.quick_n)
+        return dear or bool(
+            (rare := self._rare(task)) and not rare.is_quick(task.method, task.model)
+        )
 
     def affordable_size(self, first: int, last: int) -> int:
         """The largest n at which a probe that meets the target takes seconds."""

@@ -7,17 +7,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from unflip.analysis.intervals import skewed_runs_interval
-from unflip.analysis.measures import ERRORS
+from unflip.analysis.measures import ERRORS, FAILURE_RATE
 from unflip.checks import whole_number
 from unflip.estimators.base import Cost, Summary, Work
 from unflip.estimators.plain.estimator import Plain
-from unflip.estimators.runs import ByRuns, make_run
+from unflip.estimators.runs import ByRuns, make_run, under_the_law
 from unflip.estimators.totals import Run, Totals
 from unflip.jit.team import Team
 from unflip.memory import require_memory
 from unflip.methods.base import Method
+from unflip.methods.cuts.method import Thesis
 from unflip.models.base import Model
-from unflip.models.planted.setting import Setting, require_planted
+from unflip.models.planted.setting import Setting, make_setting, require_planted
+from unflip.theory.law import is_quiet_regime, law_parts, log_law
 
 MAX_N = 10**5
 MAX_CLASSES = 1000
@@ -30,6 +32,14 @@ def _has_lone_item(setting: Setting) -> bool:
     return int(setting.fixed_sizes.min() if setting.shares else setting.min_class_size) < 2
 
 
+def _needs_stars(method: Method, setting: Setting) -> bool:
+    """Unless quiet classes are so much likelier that no error could show them."""
+    if not isinstance(method, Thesis) or log_law(method, setting) is None:
+        return True
+    stars, quiet = law_parts(method, setting)
+    return stars > quiet - 10
+
+
 @dataclass(frozen=True)
 class Importance(ByRuns):
     """`population` is the number of weighted instances in a run, after its search for modes."""
@@ -39,7 +49,6 @@ class Importance(ByRuns):
     name = "importance"
     version = 1
     usual_n = (60, 100, 200, 400)
-    quick_n = 400
 
     def __post_init__(self) -> None:
         object.__setattr__(
@@ -48,10 +57,10 @@ class Importance(ByRuns):
 
     def check(self, method: Method, model: Model) -> None:
         setting = require_planted(self.name, model)
-        if method.rare not in ("", self.name):
+        if isinstance(method, Thesis) and (method.arguments or not is_quiet_regime(setting)):
             raise ValueError(
-                f"importance is not sound for {method.name}, which fails mostly through the whole "
-                f"instance and not through a few items: use {method.rare}"
+                "importance is sound for thesis only at one rate with "
+                "0 < np ≤ 1, told the true p and epsilon. Elsewhere, use splitting"
             )
         noise = setting.noise
         if noise.seen < 1:
@@ -66,32 +75,57 @@ class Importance(ByRuns):
             )
         if _has_lone_item(setting):
             raise ValueError(f"importance needs classes of at least two items: {_LONE}")
-        if setting.n > MAX_N:
+        if setting.n > MAX_N and _needs_stars(method, setting):
             raise ValueError(f"importance is limited to n = {MAX_N:,}, and n = {setting.n:,}")
         require_memory(
             4 * setting.n * setting.max_classes + 400 * self.population, f"importance at {setting}"
+        )
+
+    def is_quick(self, method: Method, model: Model) -> bool:
+        return model.n <= (
+            400 if _needs_stars(method, require_planted(self.name, model)) else 10**4
         )
 
     def usual_trials(self, model: Model, methods: tuple[Method, ...]) -> int:
         return 8
 
     def cost(self, work: Work) -> Cost:
-        trial = Plain().cost(work)
+        trial, setting = Plain().cost(work), require_planted(self.name, work.model)
+        searches = any(_needs_stars(method, setting) for method in work.methods)
+        trials = _TRIALS_A_RUN if searches else 5 * self._quiet_draws(setting)
         need = trial.bytes + 4 * work.model.n * work.model.max_classes + 400 * self.population
-        return Cost(_TRIALS_A_RUN * trial.seconds, need, trial.in_python)
+        return Cost(trials * trial.seconds, need, trial.in_python)
 
     def warm_up(self, work: Work) -> None:
+        from unflip.estimators.importance.quiet import Quiet
         from unflip.estimators.importance.tilting import Tilting
 
         for method in work.methods:
-            run = Tilting(method, require_planted(self.name, work.model), work.storage, 0, Team())
-            run.sample(run.judges.exact, [], [1])
+            if isinstance(method, Thesis):
+                (run := Quiet(method, make_setting(20), 0, Team())).estimate_quiet(1)
+                run.estimate_plainly(1)
+            else:
+                setting = require_planted(self.name, work.model)
+                Tilting(method, setting, work.storage, 0, Team()).estimate_plainly(1)
+
+    def _quiet_draws(self, setting: Setting) -> int:
+        """Nearly all fail, with nearly the same weight, so few are needed."""
+        return max(int(self.population / max(20, setting.n / 100)), self.population // 250, 2)
 
     def run_once(self, method: Method, setting: Setting, work: Work, team: Team) -> tuple[Run, str]:
+        from unflip.estimators.importance.quiet import Quiet
         from unflip.estimators.importance.tilting import Tilting
 
-        run = Tilting(method, setting, work.storage, work.first, team)
-        logs = run.estimate(run.find_modes(), self.population)
+        draws, logs = self._quiet_draws(setting), np.full(len(ERRORS), -np.inf)
+        if isinstance(method, Thesis):
+            run: Tilting = (quiet := Quiet(method, setting, work.first, team))
+            logs = quiet.estimate_quiet(draws)
+        else:
+            run = Tilting(method, setting, work.storage, work.first, team)
+        if _needs_stars(method, setting):
+            logs = np.logaddexp(logs, run.estimate(run.find_modes(), self.population))
+        else:
+            logs = np.logaddexp(logs, run.estimate_plainly(draws // 4 + 1))
         top = logs.max() if logs.max() > -math.inf else 0.0
         return make_run(np.exp(logs - top), top), ""
 
@@ -110,8 +144,9 @@ class Importance(ByRuns):
         doubts = [
             _LONE * bool(setting and _has_lone_item(setting)),
             *(doubt for _, doubt in means.values()),
+            under_the_law(means[FAILURE_RATE][0], method, setting),
         ]
-        sound = method and method.sound_estimator == self.name
+        sound = method and self.name in method.sound_estimators
         return Summary(
             {error: estimate for error, (estimate, _) in means.items()},
             next(filter(None, doubts), ""),

@@ -6,7 +6,7 @@ disagreement between runs.
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -63,16 +63,18 @@ class _Climb:
 
 
 class Tilting:
+    leaves_out: Callable[[], int] | None = None  # whether the instance drawn is counted elsewhere
+
     def __init__(
         self, method: Method, setting: Setting, storage: str, number: int, team: Team
     ) -> None:
         n, self.setting, self.team = setting.n, setting, team
         stars = method.stars
-        self._space = space = Workspace(setting, storage, spare=stars * n)
+        self.space = space = Workspace(setting, storage, spare=stars * n)
         key = space.draw.noise.key
         key[:] = space.draw.partitions.key[:] = stream_key(key.tolist(), "importance", number)
         self.judges, self.truth = Judges(method, space, team), true_law(setting, stars)
-        self._scratch = Scratch(
+        self.scratch = Scratch(
             *(np.zeros(stars, np.int64), np.zeros(n, np.uint8), np.empty(n, np.int32)),
             empty_credit(n, setting.max_classes),
         )
@@ -89,10 +91,14 @@ class Tilting:
         log_plain, parts = math.log(shares[-1]) if len(counts) > len(modes) else -math.inf, []
         for mode, count in zip([*range(len(modes)), PLAIN], counts, strict=False):
             parts.append(out := empty_samples(count, self.truth.chances.shape[1]))
-            work = (self._space.draw, judge, self.truth, stacked, log_plain, mode, self._scratch)
-            for span in self.team.slices(count, count * self._seconds, 1):
+            work = (self.space.draw, judge, self.truth, stacked, log_plain, mode, self.scratch)
+            spans = self.team.slices(count, count * self._seconds, 1)
+            for span in itertools.pairwise(range(count + 1)) if self.leaves_out else spans:
+                self.team.check()
                 draw_samples(*work, self._drawn, out, span)
                 self.judges.check()
+                if self.leaves_out and out.log_weights[span[0]] > -np.inf and self.leaves_out():
+                    out.log_weights[span[0]] = -np.inf
             self._drawn += count
         return parts
 
@@ -160,6 +166,9 @@ class Tilting:
             each.mode
             for each in climbs + [each for each in starts if (each.levels > best - _MATTERS).any()]
         ]
+
+    def estimate_plainly(self, count: int) -> Array:
+        return _log_means(self.sample(self.judges.exact, [], [count])[0])
 
     def estimate(self, modes: Sequence[Mode], population: int) -> Array:
         """The natural logarithms of the three errors. A pilot decides each mode's share."""

@@ -63,9 +63,9 @@ def _judge(relation: Relation, rule: Array, truth: Array) -> Judged:
 
 @METHODS.add
 class Bernstein(CutRule):
-    name, skips, rare = "bernstein", False, "importance"
+    name, skips, rare = "bernstein", False, ("importance",)
 
 
 @METHODS.add
 class Thesis(CutRule):
-    name, skips, rare = "thesis", True, "splitting"
+    name, skips, rare = "thesis", True, ("importance", "splitting")

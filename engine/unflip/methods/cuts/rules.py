@@ -127,6 +127,11 @@ def plain_rule(skips: bool, n: int, p: float, epsilon: float) -> Array:
     return np.array([(n, first, last, skips, p, epsilon * n, *moments, 0, 0, 0, 0, 0.0)], RULE)
 
 
+def has_spare_cut(n: int, epsilon: float) -> bool:
+    """Whether the first cut of `thesis` lies inside even the smallest class."""
+    return round(epsilon * n) < min_class_size(n, epsilon)
+
+
 @functools.lru_cache(maxsize=4096)
 def cut_rule(skips: bool, n: int, p: float, epsilon: float) -> Array:
     """A rule that is ready to sweep, in an array of one record."""
@@ -144,7 +149,7 @@ def _tabulate(rules: Array, cuts: Array, gaps: Array, table: Array) -> None:
         table[2, index], table[3, index] = exponent(rule, cut, gap), is_skipped(rule, cut, gap)
 
 
-def cut_table(rules: Array, cuts: Array, gaps: Array) -> Array:
+def cut_table(rules: Array, cuts: Any, gaps: Any) -> Array:
     """Four rows: each cut's mean, variance and E, and 1 where the rule skips it."""
     table = np.empty((4, len(cuts)))
     _tabulate(rules, np.array(cuts, np.int64), np.array(gaps, np.int64), table)
