@@ -14,7 +14,7 @@ KERNEL_TESTS = [
     "model/test_sampling.py",
     "model/test_blocks.py",
     "model/test_power.py",
-    "rare/test_quiet.py::test_quiet_draws_weigh_what_plain_trials_find",
+    "rare/test_quiet.py::test_quiet_draws_weigh_what_plain_draws_find",
     "theory/test_law.py::test_a_multiplier_is_chernoffs",
     "analysis/test_measures.py::test_ami_is_scikit_learns_and_the_pairs_are_counted",
     "model/test_two_rates.py::test_the_storages_agree",

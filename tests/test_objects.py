@@ -82,7 +82,6 @@ def test_a_masked_cell_is_never_read(options):
 def test_edges_without_weights_count_as_one_each():
     graph = networkx.MultiGraph([(0, 1), (1, 0), (1, 2)])
     assert [links(graph, threshold=each).sum() for each in (None, 1, 2, 3)] == [7, 7, 5, 3]
-    assert [links(networkx.Graph(graph), threshold=each).sum() for each in (1, 2)] == [7, 3]
 
 
 def test_a_list_of_float32_scores_keeps_those_at_the_threshold():

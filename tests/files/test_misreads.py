@@ -17,7 +17,7 @@ import unflip
 from helpers import matrices
 
 FOLDER = Path(__file__).parents[1] / "data" / "misreads"
-# For each file: its options, and the classes or else what the messages must say.
+# For each file: its options, its classes (None if it is refused), and what the messages say.
 EXPECTED = {
     "letters-a-to-f.csv": ("", "abc def", "an edge list, split at ',', no header: 6 items and 6"),
     "letters-other-order.txt": ("", "abc def", "split at spaces"),
@@ -48,6 +48,24 @@ EXPECTED = {
     "truth-two-accent-forms.csv": ("", "abc de", "misclassification 0,"),
     "truth-letter-case.csv": ("", "abc de", "'north' and 'North' look alike"),
     "truth-extra-column.csv": ("", "abc de", "misclassification 0,"),
+    "range-index.parquet": ("--threshold 0.5", "02 13 4 5", "6 items and 2 links"),
+    "columns-0-and-1.parquet": ("", ..., "5 items and 5 links"),
+    "float-ids.parquet": ("", ..., "3 items and 3 links"),
+    "list-column.parquet": ("--columns source,target", ..., "4 items and 4 links"),
+    "nested-group.graphml": ("", None, "nested"),
+    "hyperedge.graphml": ("", None, "hyperedges"),
+    "two-weight-types.graphml": ("--threshold 0.5", ..., "4 items and 2 links"),
+    "weight-as-text.graphml": ("--threshold 0.5", "antbeecat dogeelfox", ""),
+    "latin-1.graphml": ("--encoding latin-1", "Joséb", ""),
+    "not-graphml.gexf": ("", None, "GEXF"),
+    "edges-then-arcs.net": ("--symmetrize both", "antbeecat dogeelfox", "6 links"),
+    "two-relations.net": ("", None, "several relations"),
+    "two-mode.net": ("", None, "bipartite"),
+    "character-references.gml": ("", "é1ü北 ñøΩ", ""),
+    "nan-weight.gml": ("", "ab c d", "1 links among 5 seen pairs"),
+    "score-called-value.gml": ("--threshold 0.5", None, "no weights"),
+    "unsigned.mtx": ("", "12", "2 items and 1 link"),
+    "neighbours-after-colon.txt": ("", None, "adjacency list"),
 }
 
 
@@ -62,7 +80,7 @@ def test_each_misread(cli, name):
     before = [str(FOLDER / "truth-links.csv"), "--truth"] * name.startswith("truth")
     status, out, messages = cli(["recover", *before, str(FOLDER / name), *options.split()])
     assert status == (0 if classes else 2) and said in messages
-    if classes:
+    if isinstance(classes, str):
         frame = pandas.read_csv(io.StringIO(out), dtype=str).sort_values("item")
         assert sorted(frame.groupby("class")["item"].sum()) == classes.split()
 

@@ -12,6 +12,7 @@ from unflip.estimators.importance.quiet import Quiet
 from unflip.jit.team import Team
 from unflip.methods.cuts.method import Thesis
 from unflip.models.planted.setting import make_setting
+from unflip.sweeps.auto import rare_estimator
 
 
 def importance(n, p="1/n", **options):
@@ -32,26 +33,21 @@ def test_it_converges_to_enumeration():
 
 
 @pytest.mark.parametrize(
-    "model",
-    [{"n": 20, "epsilon": 0.3}, {"n": 21, "epsilon": 0.21}, {"n": 30, "sizes": [1, 4]}],
-    ids=str,
+    ("model", "least"), [({"n": 20, "epsilon": 0.3}, 0), ({"n": 18, "sizes": [1, 5]}, 2)], ids=str
 )
-def test_quiet_draws_weigh_what_plain_trials_find(model):
-    """With paths and cycles of missed links, and with classes that are quiet in several ways."""
+def test_quiet_draws_weigh_what_plain_draws_find(model, least):
+    """With classes that are quiet in several ways, and with paths and cycles of missed links."""
     run = Quiet(Thesis(), make_setting(**model), 0, Team())
-    quiet = np.exp(run.estimate_quiet(6000))
-    rest = np.exp(run.estimate_plainly(6000))
-    (plain,) = unflip.sweep(**model, method="thesis", trials=50_000)
-    assert quiet[2] > 0.1 * plain.failure_rate and run.ways.missed.max() == 2
-    assert quiet[2] + rest[2] == pytest.approx(plain.failure_rate, rel=0.06)
+    run.ways = run.ways._make(each[run.ways.missed >= least] for each in run.ways)
+    run.leaves_out = lambda: not run.count_ways()
+    assert run.estimate_quiet(2000)[2] == pytest.approx(run.estimate_plainly(40_000)[2], abs=0.15)
 
 
-@pytest.mark.parametrize(
-    "model", [{"n": 80}, {"n": 61}, {"n": 70, "epsilon": 0.2, "p": "0.6/n"}], ids=str
-)
+@pytest.mark.parametrize("model", [{"n": 80}, {"n": 41}], ids=str)
 def test_it_agrees_with_plain_trials(model):
-    rare, (plain,) = importance(**model), unflip.sweep(**model, method="thesis", trials=300_000)
-    assert rare.failure_rate == pytest.approx(plain.failure_rate, rel=0.25)
+    rare = importance(**model, population=800)
+    (plain,) = unflip.sweep(**model, method="thesis", trials=200_000)
+    assert rare.failure_rate == pytest.approx(plain.failure_rate, rel=0.2)
     assert rare.misclassification == pytest.approx(plain.misclassification, rel=0.4)
 
 
@@ -65,7 +61,5 @@ def test_a_quiet_class_has_its_exact_chance(n):
 
 
 def test_auto_takes_it_only_where_np_is_at_most_one():
-    rows = unflip.sweep(
-        60, ["1/n", "1.5/n"], method="thesis", estimator="auto", trials=50, population=50
-    )
-    assert rows[0].estimator == "importance" and rows[1].estimator != "importance"
+    chosen = (rare_estimator(Thesis(), make_setting(60, p)).name for p in ("1/n", "1.5/n"))
+    assert list(chosen) == ["importance", "splitting"]

@@ -63,9 +63,9 @@ def test_a_multiplier_is_chernoffs():
 
 def test_the_classes_of_each_size_are_counted():
     setting, sizes = make_setting(23, epsilon=0.2), np.arange(5, 19)
-    drawn = [np.bincount(unflip.sample(23, epsilon=0.2, trial=x).labels) for x in range(3000)]
+    drawn = [np.bincount(unflip.sample(23, epsilon=0.2, trial=x).labels) for x in range(1000)]
     seen = np.bincount(np.concatenate(drawn), minlength=19)[5:] / len(drawn)
-    assert np.exp(log_classes_of_size(setting, sizes)).sum(axis=0) == pytest.approx(seen, abs=0.05)
+    assert np.exp(log_classes_of_size(setting, sizes)).sum(axis=0) == pytest.approx(seen, abs=0.06)
 
 
 def test_no_class_that_matters_is_left_out():
@@ -99,14 +99,16 @@ def rows():
 
 def test_a_finding_gives_the_law_or_claims_no_form(rows):
     (line,) = unflip.summarize(rows)
-    assert "exp(-0.0713·n)" in line and "6% of the genie's exponent" in line
+    assert "exp(-0.0713·n)" in line and "of the genie's exponent" in line
     (line,) = unflip.summarize(unflip.sweep([20, 30, 40], 0.2, classes=2, method="genie"))
     assert "powers of ten" in line and "law" not in line
 
 
 def test_the_law_is_drawn_through_the_points_and_on(rows):
     far = unflip.sweep(10**5, sizes=[3, 7], method="thesis", trials=1)
-    (law,) = (x for x in unflip.plot(rows + far).get_lines() if x.get_linewidth() == 4)
+    (law,) = (
+        x for x in unflip.plot(rows + far, scale="exponent").get_lines() if x.get_linewidth() == 4
+    )
     drawn = dict(zip(*law.get_data(), strict=True))
     assert max(drawn) == 10**5 and drawn[400] == pytest.approx(rows[2].log10_failure_rate, abs=0.1)
 

@@ -5,17 +5,8 @@ from collections.abc import Sequence
 from unflip.files.names import is_value, named_ends, plain_word
 from unflip.files.options import SEEN_COLUMN, Options
 
-_VALUE = {
-    "weight",
-    "value",
-    "same",
-    "match",
-    "link",
-    "linked",
-    "score",
-    "similarity",
-    "probability",
-}
+VALUES = {"weight", "value", "same", "match", "link", "linked"}
+VALUES |= {"score", "similarity", "probability"}
 _COUNTERS = {"", "id", "index"}
 _DESCRIPTIONS = {"type", "label", "timeset", "interval"}  # Gephi adds these
 
@@ -44,8 +35,8 @@ def _usual_columns(words: list[str], used: Sequence[int], example: Sequence[obje
         raise ValueError("an edge list needs two columns: if it has them, give --delimiter")
     rest = [i for i in used if i not in ends and not (words and words[i] in _COUNTERS)]
     if words:
-        valued = any(words[i] in _VALUE for i in rest)
-        told = {i for i in rest if words[i] in _DESCRIPTIONS or (valued and words[i] not in _VALUE)}
+        valued = any(words[i] in VALUES for i in rest)
+        told = {i for i in rest if words[i] in _DESCRIPTIONS or (valued and words[i] not in VALUES)}
         rest = [i for i in rest if i not in told or is_value(str(example[i]))]
     if len(rest) > 1:
         raise ValueError(

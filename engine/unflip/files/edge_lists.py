@@ -17,7 +17,7 @@ from unflip.files.columns import choose_columns
 from unflip.files.delimited import Table
 from unflip.files.guesses import check_first_link, check_last_link, has_header
 from unflip.files.links import from_edges
-from unflip.files.names import parse_value
+from unflip.files.names import is_number, parse_value
 from unflip.files.options import Options
 from unflip.relations.inputs import NamedRelation
 from unflip.relations.labels import renumber
@@ -97,6 +97,8 @@ def _offset(data: bytes, line: int) -> int:
 
 def whole_numbers(column: Any) -> Array | None:
     """The cells as numbers, if each is written as Python would write it: 7, but not 007."""
+    if pa.types.is_integer(column.type):
+        return column.to_numpy() if pc.min(column).as_py() >= 0 else None
     try:
         pc.cast(column[:100], pa.int32())
         numbers = pc.cast(column, pa.int32()).to_numpy()
@@ -116,7 +118,8 @@ def whole_numbers(column: Any) -> Array | None:
 def number_items(first: Any, second: Any, notes: list[str]) -> tuple[Array, list[str]]:
     """Pairs of item numbers, and the items: in numeric order, or else as they first appear."""
     if (left := whole_numbers(first)) is not None and (right := whole_numbers(second)) is not None:
-        pairs = np.column_stack([left, right])
+        kind: Any = np.int32 if max(left.max(), right.max()) < 2**31 else np.uint64
+        pairs = np.stack([left, right], axis=1, dtype=kind, casting="unsafe")
         if (top := int(pairs.max())) > 8 * pairs.size:
             names, pairs = np.unique(pairs, return_inverse=True)
         else:
@@ -124,7 +127,7 @@ def number_items(first: Any, second: Any, notes: list[str]) -> tuple[Array, list
             present[left] = present[right] = True
             names, pairs = np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1)[pairs]
         return pairs, list(map(str, names.tolist()))
-    numbers, names = number_names([first, second], "items", notes)
+    numbers, names = number_names([first.cast("str"), second.cast("str")], "items", notes)
     return numbers, names.to_pylist()
 
 
@@ -200,7 +203,7 @@ def read_edge_list(table: Table, options: Options) -> NamedRelation:
     options.describe("an edge list", table.delimiter, bool(header))
     if not (rows := rows[bool(header) :]):
         raise ValueError("it has a header and no links")
-    repeated = header if rows[0].cells != header else ()
+    repeated = () if rows[0].cells == header or all(map(is_number, header[:2])) else header
     columns = Columns(table, rows[0].line, width, repeated, ragged=options.columns is not None)
     if header:
         unnamed_first = [""] * (len(header) == width - 1)  # R's row numbers

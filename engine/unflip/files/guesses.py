@@ -38,6 +38,17 @@ def find_delimiter(lines: Cells) -> str:
     return (dialect and dialect.delimiter) or marks[0]
 
 
+def lists_neighbours(text: str) -> bool:
+    """Whether rows are like 'ann: bob, cy'. A name may hold a colon, but then has no row."""
+    rows = re.findall(r"(?m)^([^:,;\t\n]+):(?:[ \t](.*)|$)", text)
+    listed = {
+        x.strip() for _, rest in rows for mark in ("[,;\t]", r"\s") for x in re.split(mark, rest)
+    }
+    return 2 * len(rows) > text.strip().count("\n") and any(
+        name.strip() in listed for name, _ in rows
+    )
+
+
 def may_be_row(comment: str, delimiter: str, width: int) -> bool:
     """A line such as '#tag,other' fits the table."""
     cells = [cell for cell in re.split(rf"[{re.escape(delimiter)}\t]", comment) if cell.strip()]

@@ -11,9 +11,10 @@ import pyarrow as pa
 from unflip.arrays import Array
 from unflip.files.delimited import Table
 from unflip.files.edge_lists import Columns, number_names
+from unflip.files.frames import as_id, parquet_frame
 from unflip.files.names import plain_word
 from unflip.files.options import Options
-from unflip.files.reading import FilePath, read_bytes, read_text
+from unflip.files.reading import FilePath, decode, is_parquet, read_bytes
 from unflip.saving import as_text, naming
 
 _ITEM = ("item", "node", "vertex", "id", "name", "record")
@@ -50,6 +51,18 @@ def _find_columns(first: list[str], used: list[int], wanted: set[str]) -> tuple[
     return first[used[0]].removeprefix("'") not in wanted, used
 
 
+def _text_of(data: bytes, options: Options) -> str:
+    """A Parquet table of classes becomes CSV, as its cells are names."""
+    if not is_parquet(data):
+        return decode(data, options.encoding)
+    frame, text = parquet_frame(data, []), io.StringIO()
+    options.delimiter, options.comments = ",", False
+    columns = [[name, *map(as_id, frame.column(x).tolist())] for x, name in enumerate(frame.names)]
+    unnamed = frame.names[0] == "" and len(columns) > 2
+    csv.writer(text, lineterminator="\n").writerows(zip(*columns[unnamed:], strict=True))
+    return text.getvalue()
+
+
 def read_labels(
     path: FilePath, items: Sequence[Any], encoding: str = "utf-8-sig", others: bool = False
 ) -> tuple[Array, list[str]]:
@@ -61,7 +74,7 @@ def read_labels(
     wanted, options = set(names), Options(comments=True, encoding=encoding)
     with naming(path):
         marks = "#%" if not any(name[:1] in "#%" for name in names) else "\0"
-        if not (table := Table(read_text(read_bytes(path), options), options, marks)).head:
+        if not (table := Table(_text_of(read_bytes(path), options), options, marks)).head:
             raise ValueError("it has no rows")
         first, columns = (
             table.head[0].cells,

@@ -1,6 +1,7 @@
 """From values to links: thresholds, triangles and disagreements, for every format."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from unflip.relations.scoring import require_square
 from unflip.relations.sparse.blocks import Blocks
 
 Place = Callable[[int], str]  # says where the value with this index stands
+_MIRRORED = "one triangle of the matrix is wholly zero, so the other is mirrored"
 
 
 def _reaches(values: Array, threshold: float) -> Array:
@@ -71,7 +73,7 @@ def _symmetrized(
     if triangles and ((upper := (rows <= columns).all()) or (rows >= columns).all()):
         from scipy import sparse
 
-        options.notes.append("one triangle of the matrix is wholly zero, so the other is mirrored")
+        options.notes.append(_MIRRORED)
         library: Any = sparse if is_sparse(links) else np
         links = library.triu(links) if upper else library.tril(links)
     elif options.symmetrize == "both":
@@ -147,6 +149,8 @@ def from_edges(
             raise ValueError(
                 "--unlisted unseen needs a value for each pair, or no non-link is seen"
             )
+        if options.weighted:
+            return from_graph(items, pairs, None, False, options)
         return _named(from_pairs(n, pairs, storage), items, options)
     own, seen = pairs[:, 0] == pairs[:, 1], values == values
     links = to_links(values, own, lambda index: f"the value {place(index)}", options)
@@ -171,10 +175,11 @@ def from_edges(
 
 
 def from_graph(
-    items: list[Any], pairs: Array, weights: list[Any] | None, directed: bool, options: Options
+    items: Sequence[Any], pairs: Array, weights: list[Any] | None, directed: bool, options: Options
 ) -> NamedRelation:
     """A graph stands for its matrix of weights, in which an edge with none counts as 1."""
-    values = np.array([1 if each is None else each for each in weights]) if weights else None
+    weighed = weights and any(each is not None for each in weights)
+    values = np.array([1 if x is None else x for x in weights or ()]) if weighed else None
 
     def place(index: int) -> str:
         return f"of the edge ({items[pairs[index, 0]]}, {items[pairs[index, 1]]})"
@@ -183,7 +188,7 @@ def from_graph(
         return from_edges(pairs, values, items, place, options)
     from scipy.sparse import coo_array
 
-    values = np.ones(len(pairs)) if values is None else values
+    bare, values = values is None, np.ones(len(pairs)) if values is None else values
     links = to_links(values, pairs[:, 0] == pairs[:, 1], lambda i: f"the value {place(i)}", options)
     if not options.weighted:  # parallel links are one link
         values = np.where(values == values, links, np.nan)
@@ -193,5 +198,10 @@ def from_graph(
     matrix = summed(coo_array((values, tuple(ends.T)), shape=(len(items), len(items))))
     if not options.weighted:
         matrix = matrix.sign()
-    triangles = not directed or options.symmetrize is None
-    return from_matrix(matrix, items, options, triangles=triangles)
+    elif bare and 0 < len(pairs) == matrix.nnz:
+        raise ValueError("it has no weights, and no repeated links to count, for a threshold")
+    named = from_matrix(matrix, items, options, triangles=not (directed and options.symmetrize))
+    if _MIRRORED not in named.notes:
+        return named
+    notes = [x for x in named.notes if x != _MIRRORED] + ["links count both ways"] * directed
+    return replace(named, notes=tuple(notes))

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -12,11 +11,9 @@ from typing import Any
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.files.columns import choose_columns
+from unflip.files.frames import from_frame, pandas_frame
 from unflip.files.graphs import edges_of
-from unflip.files.links import from_edges, from_graph, from_matrix, summed
-from unflip.files.matrices import match_columns
-from unflip.files.names import named_ends
+from unflip.files.links import from_graph, from_matrix, summed
 from unflip.files.options import Options
 from unflip.relations.inputs import (
     Asymmetry,
@@ -53,63 +50,6 @@ def _from_igraph(graph: Any, options: Options) -> NamedRelation:
     return from_graph(items, edges_of(graph), weights, graph.is_directed(), options)
 
 
-def _numbers(frame: Any) -> Array:
-    """A frame's or a column's values as numbers, whatever type pandas holds them in."""
-    if (values := frame.to_numpy()).dtype.kind in "biuf":
-        return values
-    try:
-        return np.where(frame.isna(), np.nan, values).astype(float)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"the frame's values must be numbers such as 0 and 1: {error}") from None
-
-
-def _is_matrix(frame: Any, options: Options) -> bool:
-    (height, width), names = frame.shape, list(frame.columns)
-    if height != width or named_ends(names):
-        return False
-    if width > 3:
-        return True
-    try:
-        ends = _numbers(frame)[:, :2].astype(float)
-    except ValueError:  # the items' names
-        return False
-    alike = set(map(str, frame.index)) == set(map(str, names))
-    if alike and names == list(range(width)) and ends.max() > 1 and not options.weighted:
-        raise ValueError(
-            "the frame may be a matrix or a list of links: name its columns source and "
-            "target, or give its array"
-        )
-    return alike or bool((ends % 1).any() or ends.max() <= 1)  # else they are items' numbers
-
-
-def _from_frame(frame: Any, options: Options) -> NamedRelation:
-    """A square frame of numbers is a matrix, whose columns go by name. Any other lists links."""
-    (height, width), names = frame.shape, list(frame.columns)
-    if frame.empty:
-        raise ValueError("the frame is empty")
-    if _is_matrix(frame, options):
-        rows = list(frame.index)
-        order = match_columns(rows, names)
-        unnamed = rows == list(range(height)) and set(map(str, rows)) != set(map(str, names))
-        return from_matrix(_numbers(frame)[:, order], names if unnamed else rows, options)
-    if width > 3 and not named_ends(names):
-        raise ValueError(
-            f"a frame must be a square matrix of numbers or a list of links; "
-            f"its shape is {frame.shape}"
-        )
-    first, second, *value = choose_columns(names, range(width), list(frame.iloc[0]), options)
-    alike = frame.dtypes.iloc[first] == frame.dtypes.iloc[second]  # else large numbers would round
-    ends = frame.iloc[:, [first, second]].to_numpy(None if alike else object).ravel()
-    codes, items = sys.modules["pandas"].factorize(ends)
-    if (codes < 0).any():
-        raise ValueError(
-            f"row {frame.index[codes.argmin() // 2]} of the frame lacks an item's name"
-        )
-    values = _numbers(frame.iloc[:, value[0]]) if value else None
-    pairs = codes.reshape(-1, 2)
-    return from_edges(pairs, values, list(items), lambda i: f"in row {frame.index[i]}", options)
-
-
 def _plain_array(value: Any) -> Array:
     """With NaN in place of a mask, and with numbers in place of objects."""
     matrix = np.asarray(value)
@@ -133,7 +73,7 @@ def as_relation(value: Any, options: Options) -> NamedRelation:
     for module, name, convert in (
         ("networkx", "Graph", _from_networkx),
         ("igraph", "Graph", _from_igraph),
-        ("pandas", "DataFrame", _from_frame),
+        ("pandas", "DataFrame", lambda x, options: from_frame(pandas_frame(x), options)),
     ):
         if is_instance(value, module, name):
             return convert(value, options)

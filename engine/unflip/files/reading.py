@@ -8,10 +8,14 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+import pyarrow as pa
+
 from unflip.files import standards
 from unflip.files.delimited import Table
 from unflip.files.edge_lists import read_edge_list
+from unflip.files.frames import from_frame, parquet_frame
 from unflip.files.graphs import read_graph
+from unflip.files.guesses import lists_neighbours
 from unflip.files.matrices import read_matrix
 from unflip.files.options import Options
 from unflip.memory import require_memory
@@ -43,6 +47,8 @@ def decode(data: bytes, encoding: str) -> str:
         raise ValueError(f"it is not text in this encoding ({error}): {advice}") from None
     if "\0" in text:
         raise ValueError(f"it is not text in this encoding (it holds NUL bytes): {advice}")
+    if text.startswith("version https://git-lfs"):
+        raise ValueError("it is a Git LFS pointer, and not the data: run git lfs pull")
     return text.removeprefix("\ufeff")
 
 
@@ -54,19 +60,23 @@ def suffix_of(path: FilePath) -> str:
 _FORMAT_MARKS = {
     "mtx": standards.BANNER,
     "gr": standards.PROBLEM_LINE,
-    "graphml": re.compile(r"\A\s*<(\?xml|graphml|!--)"),
+    "graphml": re.compile(r"\A\s*<(\?xml|graphml|gexf|!--)"),
     "gml": re.compile(r"(?m)^\s*graph\s*\["),
     "pajek": re.compile(r"(?im)^\s*\*vertices\s+\d"),
 }
 
 
-def read_text(data: bytes, options: Options) -> str:
-    """A file's text. That of a Parquet file is its table as CSV."""
-    if options.format != "parquet" and not (data[:4] == data[-4:] == b"PAR1"):
-        return decode(data, options.encoding)
-    options.layout, options.header, options.comments = ["a Parquet table"], True, False
-    options.delimiter, options.footer = ",", 0
-    return standards.parquet_as_text(data)
+def is_parquet(data: bytes) -> bool:
+    return data[:4] == b"PAR1" and b"\0" in data[:_HEAD]
+
+
+def _read_parquet(source: bytes | Path, options: Options) -> NamedRelation:
+    options.layout = ["a Parquet table"]
+    try:
+        return from_frame(parquet_frame(source, options.notes), options)
+    except pa.ArrowException as error:
+        what = "folder of Parquet files" if isinstance(source, Path) else "whole Parquet table"
+        raise ValueError(f"it is not a {what} with plain columns: {error}") from None
 
 
 def _read_text(text: str, suffix: str, options: Options) -> NamedRelation:
@@ -83,6 +93,8 @@ def _read_text(text: str, suffix: str, options: Options) -> NamedRelation:
             "it is a bipartite list, whose two columns number different things: if they are the "
             "same items, give --format edges"
         )
+    if not kind and lists_neighbours(text[:_HEAD]):
+        raise ValueError("it is an adjacency list, which cannot be read: give each link a row")
     if not (table := Table(text, options)).head:
         raise ValueError("it has no rows")
     listed = kind == "edges" or options.columns is not None
@@ -113,7 +125,7 @@ def read(
     Parameters
     ----------
     path
-        The file, which may be gzipped, or '-' for standard input.
+        The file, which may be gzipped; a folder of Parquet parts; or '-' for standard input.
     format
         'edges', 'matrix', 'mtx', 'npy', 'npz', 'gr', 'parquet', 'gml', 'graphml' or 'pajek'. By
         default it is found from the content.
@@ -154,11 +166,14 @@ def read(
     layout = (format, header, comments, delimiter, columns, skip)
     options = Options(*layout, threshold, symmetrize, at_most, unlisted, footer, encoding, storage)
     with naming(path):
-        data = read_bytes(path)
+        if user_path(path).is_dir():
+            return _read_parquet(user_path(path), options)
+        if is_parquet(data := read_bytes(path)) or options.format == "parquet":
+            return _read_parquet(data, options)
         if options.format == "npy" or data.startswith(b"\x93NUMPY"):
             return standards.read_npy(data, options)
         if options.format == "npz" or data.startswith(b"PK\x03\x04"):
             return standards.read_npz(data, options)
-        text = read_text(data, options)
+        text = decode(data, options.encoding)
         del data
         return _read_text(text, suffix_of(path), options)

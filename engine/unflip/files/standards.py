@@ -1,4 +1,4 @@
-"""Formats with a standard: Matrix Market, PACE and DIMACS, Parquet, .npy and .npz."""
+"""Formats with a standard: Matrix Market, PACE and DIMACS, .npy and .npz."""
 
 import io
 import math
@@ -17,7 +17,9 @@ from unflip.relations.inputs import NamedRelation
 from unflip.relations.relation import check_shape
 
 BANNER = re.compile(r"(?im)^[ \t]*%*[ \t]*MatrixMarket(?=[ \t]+(?:matrix|vector)\b)(.*)")
-PROBLEM_LINE = re.compile(r"(?im)^[ \t]*p[ \t]+(?:cep|(edges?|col))[ \t]+(\d+)[ \t]+(\d+)[ \t]*$")
+PROBLEM_LINE = re.compile(
+    r"(?im)^[ \t]*p[ \t]+(?:cep|(edges?|col|sp))[ \t]+(\d+)[ \t]+(\d+)[ \t]*$"
+)
 _NO_NUMBER = re.compile(rb"(?i)\b(?:nan|inf|infinity)\b|([^\d\s.e+-]|[\d.][+-]|\.\d*\.)")
 
 
@@ -37,7 +39,7 @@ def read_matrix_market(text: str, options: Options) -> NamedRelation:
         for odd in (each for each in _NO_NUMBER.finditer(body) if each[1]):
             line = len(above) + body.count(b"\n", 0, odd.start()) + 1
             raise ValueError(f"line {line} holds something that is not a number")
-    kind = banner[1].lower().replace("integer", "real")
+    kind = re.sub("(unsigned-)?integer", "real", banner[1].lower())
     data = f"%%MatrixMarket{kind}".encode() + above + body.replace(b"+", b"")
     rows, columns, entries, layout, _, symmetry = mminfo(io.BytesIO(data))
     n = check_shape((rows, columns))
@@ -53,30 +55,14 @@ def read_matrix_market(text: str, options: Options) -> NamedRelation:
     return from_matrix(mmread(io.BytesIO(data)), range(1, n + 1), options)
 
 
-def parquet_as_text(data: bytes) -> str:
-    """The index of a pandas frame comes first, as in its CSV."""
-    import pyarrow as pa
-    from pyarrow import csv, parquet
-
-    try:
-        file, text = parquet.ParquetFile(pa.BufferReader(data)), io.BytesIO()
-        require_memory(64 * file.metadata.num_rows * file.metadata.num_columns, "reading it")
-        table = file.read()
-        index = (table.schema.pandas_metadata or {}).get("index_columns", [])
-        names = sorted(table.column_names, key=lambda name: name not in index)
-        table = table.select(names).rename_columns([re.sub("^__index.*", "", x) for x in names])
-        csv.write_csv(table, text)
-    except pa.ArrowException as error:
-        raise ValueError(f"it is not a Parquet table of plain columns: {error}") from None
-    return text.getvalue().decode()
-
-
 def read_pace(text: str, options: Options) -> NamedRelation:
     if (problem := PROBLEM_LINE.search(text)) is None:
         raise ValueError("it has no line 'p cep ITEMS LINKS'")
     n, claimed = check_shape((int(problem[2]),) * 2), int(problem[3])
     above = "\n" * text.count("\n", 0, problem.start())
     body, options.layout = text[problem.end() :], ["DIMACS" if problem[1] else "PACE"]
+    if re.search(r"(?im)^[ \t]*(?:[nv][ \t]+\d|[ea]?[ \t]*\d+[ \t]+\d+[ \t]+[-\d.])", body):
+        raise ValueError(f"it is {options.layout[0]} with weights: save it as a list of links")
     body = re.sub(r"(?im)^[ \t]*e[ \t]+", "", body) if problem[1] else body
     table = Table(above + body, Options(delimiter=" ", comments=True), "cC#%")
     pairs, place = np.zeros((0, 2), np.int32), str
