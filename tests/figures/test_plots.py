@@ -22,8 +22,9 @@ def test_only_estimates_stand_on_the_error_axis():
     rare = unflip.sweep(60, estimator="splitting", trials=6, population=300)
     ax = unflip.plot(rows + rare, ax=Figure().add_subplot())
     assert (ax.get_xscale(), ax.get_yscale()) == ("log", "log")
-    assert legend(ax)[:3] == ["bernstein", "by splitting", "no failure in this many trials"]
-    assert legend(ax)[3].startswith("proved bound")
+    assert legend(ax)[0] == "bernstein, law n^(-0.15·n)"
+    assert legend(ax)[1:3] == ["by splitting", "no failure in this many trials"]
+    assert legend(ax)[3].startswith("its law") and legend(ax)[4].startswith("proved bound")
     rates = [row.failure_rate for row in rows[:2] + rare]
     assert ax.lines[0].get_ydata()[:3] == pytest.approx(rates) and not points(ax, "v")
     assert np.isnan(ax.lines[0].get_ydata()[3]) and points(ax, "|") == [(200, 0)]

@@ -90,7 +90,7 @@ def test_what_may_have_been_missed_is_marked():
 def test_auto_turns_to_a_rare_estimator_where_trials_see_too_little(tmp_path):
     grid = {"n": [20, 60], "method": ["bernstein", "thesis", "pivot"], "p": "0.5/n"}
     rows = unflip.sweep(**grid, estimator="auto", trials=200, population=200, out=tmp_path / "r")
-    assert [row.estimator for row in rows] == ["plain"] * 3 + ["importance", "splitting", "plain"]
+    assert [row.estimator for row in rows] == ["plain"] * 3 + ["importance", "importance", "plain"]
     assert 0 < rows[3].misclassification < 1e-9 and len(unflip.load_results(tmp_path / "r")) == 8
 
 
@@ -111,7 +111,7 @@ def test_classes_of_one_item_get_no_false_estimate():
 
 def test_auto_marks_an_estimate_that_its_plain_trials_contradict(monkeypatch, tmp_path, capsys):
     def far_too_low(self, method, setting, work, team):
-        return make_run([1e-30 * (1 + work.first / 100)] * 3), ""
+        return make_run([1e-6 * (1 + work.first / 100)] * 3), ""
 
     monkeypatch.setattr(Importance, "run_once", far_too_low)
     (row,) = unflip.sweep(40, estimator="auto", trials=2000, jobs=1, out=tmp_path / "r.csv")

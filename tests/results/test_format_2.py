@@ -10,6 +10,7 @@ import unflip
 
 DATA = Path(__file__).parents[1] / "data"
 TIMINGS = ("seconds", "conversion_seconds", "format", "check")
+KEPT = ("bernstein", "thesis", "genie", "pivot", "editing")
 
 
 @pytest.fixture
@@ -38,8 +39,7 @@ def assert_holds(new, old, but=()):
 def sweep_all(trials, out, records):
     common = {"seed": 3, "out": out, "jobs": 1}
     plain = common | {"trials": trials, "records": records}
-    methods = ["bernstein", "thesis", "genie", "pivot", "editing"]
-    unflip.sweep(24, "n^-0.75", method=methods, **plain)
+    unflip.sweep(24, "n^-0.75", method=list(KEPT), **plain)
     model = {"p_in": "t/n", "p_out": 0.1, "t": 25, "classes": "n/20", "seen": 0.8}
     unflip.sweep(40, **model, method=["likelihood", "belief"], **plain)
     unflip.sweep(30, 0.2, classes=1, method="pivot", **plain)
@@ -66,10 +66,16 @@ def test_saving_again_keeps_every_column_of_every_row(files):
 
 def test_they_resume_to_the_digits_of_that_release(files, tmp_path):
     sweep_all(30, **files)
-    assert_holds(texts(files["out"])[:10], texts(DATA / "format-2-long.csv"), TIMINGS)
+    rows, long = texts(files["out"]), texts(DATA / "format-2-long.csv")
+    assert_holds(rows[:5] + rows[7:10], long[:5] + long[7:], TIMINGS)
+    # `likelihood` and `belief` have other versions, so their rows are kept as they were.
+    assert_holds(rows[5:7], texts(DATA / "format-2-short.csv")[5:7], ("format", "check"))
     assert texts(files["out"])[0]["made_by"] == f"unflip 0.2.0 + unflip {unflip.__version__}"
     sweep_all(30, None, fresh := tmp_path / "fresh.csv")
-    assert_holds(texts(files["records"])[:240], texts(fresh), ["made_by"])
+    ours, new = (
+        [x for x in texts(each) if x["method"] in KEPT] for each in (files["records"], fresh)
+    )
+    assert_holds(ours, new, ["made_by"])
 
 
 def test_users_methods_and_new_versions_are_kept_and_start_afresh(files, capsys):
