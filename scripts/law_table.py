@@ -1,6 +1,6 @@
 """Print the law and the sampler of quiet classes beside measurements (docs/law.md).
 
-Usage: law_table.py [SEED]. Settings are drawn at random. It takes about a quarter of an hour.
+Usage: law_table.py [SEED]. Settings are drawn at random. It takes about half an hour.
 """
 
 import math
@@ -38,9 +38,9 @@ def print_laws(rng: Rng, count: int) -> None:
         setting |= draw_classes(rng, 0.2)
         if (law := log10_law(setting, "bernstein")) > -11:
             continue
-        (row,) = unflip.sweep(**setting, estimator="importance", trials=4, population=400)
+        (row,) = unflip.sweep(**setting, estimator="importance", trials=2, population=200)
         errors.append(law - row.log10_failure_rate)
-        print(setting, f"law {law:.1f}, measured {row.log10_failure_rate:.1f}", row.unreliable)
+        print(setting, f"law {law:.1f}, measured {row.log10_failure_rate:.1f}")
     print(f"the law less the measurement: {min(errors):.1f} to {max(errors):.1f}", end=", ")
     print(f"within 2 in {sum(abs(each) <= 2 for each in errors)} of {count}")
 

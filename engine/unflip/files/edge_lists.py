@@ -5,6 +5,7 @@ import itertools
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -133,9 +134,10 @@ def number_items(first: Any, second: Any, notes: list[str]) -> tuple[Array, list
 
 def number_names(columns: Sequence[Any], kind: str, notes: list[str]) -> tuple[Array, Any]:
     """Each cell's number, in reading order, and the names. Those that look alike get a note."""
-    coded = pc.dictionary_encode(pa.chunked_array([x for each in columns for x in each.chunks]))
-    codes = np.concatenate([chunk.indices.to_numpy() for chunk in coded.chunks])
-    codes, names = codes.reshape(len(columns), -1).T.ravel(), coded.chunks[-1].dictionary
+    with ThreadPoolExecutor() as threads:
+        parts = list(threads.map(lambda x: pc.dictionary_encode(x).combine_chunks(), columns))
+    coded = pa.chunked_array(parts).unify_dictionaries().chunks
+    codes, names = np.column_stack([x.indices for x in coded]).ravel(), coded[0].dictionary
     if not pc.all(pc.string_is_ascii(names)).as_py():  # Unicode has two ways to write an accent
         composed = pa.array([unicodedata.normalize("NFC", name) for name in names.to_pylist()])
         codes = pc.index_in(composed, composed).to_numpy()[codes]

@@ -59,7 +59,7 @@ class Plain(Estimator):
     name = "plain"
     version = 1
     counts_failures = True
-    usual_n = (*range(10, 41, 5), 50, 70, 100, 200, 400, 10**3, 10**4, 10**5, 10**6)
+    usual_n = (*range(10, 41, 5), 50, 100, 200, 400, 10**3, 10**4, 10**6)
 
     def check(self, method: Method, model: Model) -> None:
         """It works for every method."""
