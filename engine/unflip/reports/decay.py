@@ -27,7 +27,7 @@ def law_form(curve: Curve) -> str:
     return f"n^(-{slopes[-1]:.2g}·n)" if np.ptp(slopes) < 0.03 * slopes[-1] else ""
 
 
-def _genie_share(curve: Curve, row: Result) -> str:
+def _genie_share(row: Result) -> str:
     """With random partitions, the genie's exponent is that of the two smallest classes."""
     setting = row.cell.setting
     if not setting or setting.power or not setting.complete or setting.n > _LARGEST_GENIE:
@@ -46,7 +46,7 @@ def _by_law(curve: Curve, row: Result, law: float) -> str:
         f"By the law, the errors fall like {form}. " * bool(form)
         + f"At {curve.where(row)} the law gives a failure rate of {format_log10(law)}, and the "
         + f"measured exponent is {abs(measured / law - 1):.1%} from that."
-        + _genie_share(curve, row)
+        + _genie_share(row)
     )
 
 

@@ -25,22 +25,24 @@ def _unclaimed(fitter: Fitter, labels: Array) -> Found:
 def _answer(contest: Contest, start: Array) -> Found:
     """The best fit, if it beats chance, with each class held together by its links."""
     best, fitter, search = contest.best, contest.plain, contest.plain.search
+    told = contest.classes
     fewest_flips = partial(edit, search.relation, contest.seed, search.team, effort=0.02)
-    if not (contest.classes or best.settled or best.evidence > contest.chance + CLAIM):
+    if not (best.settled or best.evidence > contest.chance + CLAIM):
         if search.fits_most_links(start):  # chance explains such links, but they are seldom noise
-            return _unclaimed(fitter, fewest_flips().labels)
-        labels = np.arange(search.n) * (2 * search.links <= search.seen)  # which has fewer flips
-        labels = search.held_together(labels)[0]
-        return Found(labels, 0.0, partial(confidence.of_no_classes, search, labels))
+            return _unclaimed(fitter, (contest.partition if told else fewest_flips()).labels)
+        if not told:
+            labels = np.arange(search.n) * (2 * search.links <= search.seen)  # with fewer flips
+            labels = search.held_together(labels)[0]
+            return Found(labels, 0.0, partial(confidence.of_no_classes, search, labels))
     labels, loose = best.fitter.search.held_together(best.labels)
     if loose.any() and contest.peak_is_clear:
         labels, loose = search.held_together((best := contest.partition).labels)
-    if contest.classes:  # pieces would be more classes than were told
+    if told:  # pieces would be more classes than were told
         labels, loose = best.labels, loose & False
     if loose.mean() > 0.5 and search.fits_most_links(edited := fewest_flips().labels):
         return _unclaimed(fitter, edited)  # the evidence was for classes that are none
     evidence = None if best.marginals is None else best.evidence - contest.chance
-    return Found(labels, evidence, partial(confidence.of_fit, best, labels, loose, contest.classes))
+    return Found(labels, evidence, partial(confidence.of_fit, best, labels, loose, told))
 
 
 def _without_hubs(contest: Contest, p: float | None) -> Found | None:
@@ -65,20 +67,15 @@ def _without_hubs(contest: Contest, p: float | None) -> Found | None:
     return found._replace(labels=labels if contest.classes else search.held_together(labels)[0])
 
 
-def _by_links_alone(contest: Contest, p: float | None) -> Found | None:
+def _by_links_alone(search: Search, seed: object, classes: int) -> Found | None:
     """Where the pairs that were seen lie mostly inside small classes, few are seen across, and
     nothing would speak against merging those. So an unseen pair is then taken for no link."""
-    search = contest.plain.search
-    if search.relation.complete or p is not None:
-        return None
     links = search.relation.with_gaps(None)
-    alone, seen = (
-        Fitter(Search(x, contest.seed, search.team)) for x in (links, search.relation.seen)
-    )
+    alone, seen = (Fitter(Search(x, seed, search.team)) for x in (links, search.relation.seen))
     start_climb(*alone.search.work, alone.totals)
     if seen.weigh(alone.climb().labels)[0] <= CLAIM:
         return None
-    found = most_likely(links, contest.seed, search.team, None, contest.classes)
+    found = most_likely(links, seed, search.team, None, classes)
     search.hold(found.labels)
     if 2 * search.partition().flips(search.links) >= search.links:
         return None  # they only look alike
@@ -100,8 +97,10 @@ def most_likely(
         return Found(start, None, partial(np.ones, search.n))
     if 0 < 2 * classes * search.links < search.seen and classes <= fitter.passing.most_classes:
         fitter.passing.require_memory(classes)  # k classes are so sparse that no climb will settle
-    contest = Contest(fitter.climb(), seed, classes)
-    if found := _by_links_alone(contest, p) or _without_hubs(contest, p):
+    if not relation.complete and p is None and (found := _by_links_alone(search, seed, classes)):
+        return found
+    contest = Contest(fitter.climb(start), seed, classes)
+    if found := _without_hubs(contest, p):
         return found
     improve(contest)
     return _answer(contest, start)

@@ -24,10 +24,11 @@ class Contest:
     def fitters(self) -> list[Fitter]:
         """Two rates; and own rates, if degrees are uneven and no rate is told."""
         search, totals = self.plain.search, self.plain.totals
-        if totals.told or not totals.complete or degree_evidence(search.relation.degrees) < CLAIM:
+        degrees = search.relation.degrees
+        if totals.told or not totals.complete or (uneven := degree_evidence(degrees)) < CLAIM:
             return [self.plain]
-        masses = fit_masses(search.relation.degrees)
-        return [self.plain, Fitter(Search(search.relation, self.seed, search.team, masses))]
+        with_masses = Search(search.relation, self.seed, search.team, fit_masses(degrees))
+        return [self.plain, Fitter(with_masses, uneven=uneven)]
 
     @property
     def chance(self) -> float:
@@ -49,6 +50,11 @@ class Contest:
     @property
     def settled(self) -> bool:
         return self.best.settled and self.classes in (0, self.best.classes)
+
+    def drop_partitions(self) -> None:
+        """Let only the peak stand for those so far."""
+        self.partition = self.peak
+        self.best = self.peak if self.best.marginals is None else self.best
 
     def enter(self, fit: Fit) -> bool:
         """Keep it if it is a best. Returns whether it gained enough to try the same again."""

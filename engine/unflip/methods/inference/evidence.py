@@ -13,7 +13,6 @@ import numpy as np
 
 from unflip.arrays import Array
 from unflip.jit.compiling import inline, kernel, subroutine
-from unflip.methods.inference.degrees import degree_evidence
 from unflip.methods.search.local import Search
 from unflip.methods.search.moves import TOP, State, Weights, own_rate
 
@@ -34,13 +33,12 @@ class PairCounts(NamedTuple):
     uneven: float = 0.0  # and then their evidence
 
 
-def totals_of(search: Search, p: float | None = None) -> PairCounts:
+def totals_of(search: Search, p: float | None = None, uneven: float = 0.0) -> PairCounts:
     masses, n = search.state.masses.astype(np.int64), search.n
     squares = int(masses @ masses)
     pairs = (int(masses.sum()) ** 2 - squares) // 2 if squares else n * (n - 1) // 2
     told = 0 if p is None else math.log((1 - p) / max(p, _RAREST))
     counts = pairs, search.links, search.gaps, search.relation.complete
-    uneven = squares and degree_evidence(search.relation.degrees)
     return PairCounts(*map(float, (*counts, told, masses.sum() / n, uneven)))
 
 

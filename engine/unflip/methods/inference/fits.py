@@ -65,10 +65,10 @@ def _merges(marginals: Array) -> Array:
 
 
 class Fitter:
-    """One model of one relation. It has degrees if its search has."""
+    """One model of one relation. It has degrees if its search has; `uneven` is their evidence."""
 
-    def __init__(self, search: Search, p: float | None = None) -> None:
-        self.search, self.totals = search, totals_of(search, p)
+    def __init__(self, search: Search, p: float | None = None, uneven: float = 0.0) -> None:
+        self.search, self.totals = search, totals_of(search, p, uneven)
         self.passing = Passing(search, self.totals)
 
     @cached_property

@@ -97,15 +97,18 @@ class Passing:
 
         Soft marginals already count a partition once for each way to number its classes.
         """
-        evidence, sizes = self._fit(inside)[0] + entropy, column_sums(marginals)
+        evidence = self._fit(inside)[0] + entropy
+        sizes, squares = column_sums(marginals), column_sums(marginals**2)
         if self.totals.mass:
             masses = self.search.state.masses.astype(float)
-            counts, volumes = (inside.links, inside.pairs), masses @ marginals
-            evidence += sum(map(own_rate, *counts, volumes))
-            evidence += sum(map(partial(crowding, self.totals), *counts, volumes / sizes))
+            volumes, crowd = masses @ marginals, partial(crowding, self.totals)
+            evidence += sum(map(own_rate, inside.links, inside.pairs, volumes))
+            # Links crowd only as far as members are known. Else copies of a class would gain.
+            spread = inside.pairs * (sizes / squares)
+            evidence += sum(map(crowd, inside.links, spread, volumes / sizes))
         whole = sizes.round().astype(np.int32)
         whole[whole.argmax()] += self.search.n - whole.sum()
-        blur = np.log1p(2 * np.pi * abs(sizes - column_sums(marginals**2))).sum() / 2
+        blur = np.log1p(2 * np.pi * abs(sizes - squares)).sum() / 2
         evidence += log_prior(whole, self.search.n, self.search.state.scratch[0], float(blur))[0]
         evidence += float((sizes - whole) @ np.log(np.maximum(sizes, 1)))
         return evidence - math.sqrt(softness(marginals)) * math.lgamma(np.count_nonzero(whole) + 1)

@@ -7,6 +7,7 @@ import numpy as np
 from unflip.arrays import Array
 from unflip.methods.inference.contest import Contest
 from unflip.methods.inference.fits import Fit
+from unflip.methods.inference.spectrum import FEW_CLASSES
 from unflip.methods.search.local import Search
 from unflip.methods.search.moves import Weights
 
@@ -36,17 +37,18 @@ def _passes(contest: Contest) -> int:
     return int(min(max(_VISITS / (search.links + search.gaps + 10 * contest.n), 4), 40))
 
 
-def split(contest: Contest) -> Iterator[Fit]:
-    """Halve every class of the peak along whatever it hides, and let merges judge."""
-    if not (peak := contest.peak).settled:
-        peak.fitter.search.hold(peak.labels)
-        peak.fitter.search.split_classes(4)
-        peak.fitter.search.merge_classes(peak.fitter.weigh()[1])
-        yield peak.fitter.climb()
+def split(contest: Contest, fit: Fit | None = None) -> Iterator[Fit]:
+    """Halve every class of the fit, or the peak, along whatever it hides, and let merges judge."""
+    fitter, labels, _, settled, *_ = fit or contest.peak
+    if not settled:
+        fitter.search.hold(labels)
+        fitter.search.split_classes(4)
+        fitter.search.merge_classes(fitter.weigh()[1])
+        yield fitter.climb()
 
 
 def under_each_model(contest: Contest) -> Iterator[Fit]:
-    """Climb from the peak under the other model.
+    """Climb from the peak under the other model, which may also see more classes in it.
 
     Where the relation is nearly the peak itself, as in matched records, that is the answer: own
     rates would find the groups of records that look alike.
@@ -54,7 +56,9 @@ def under_each_model(contest: Contest) -> Iterator[Fit]:
     peak = contest.peak
     for fitter in () if peak.settled or is_close(contest, strictly=True) else contest.fitters:
         if fitter is not peak.fitter:
-            yield fitter.climb(peak.labels)
+            yield (fit := fitter.climb(peak.labels))
+            if 0 < fit.strength and fit.classes <= FEW_CLASSES:
+                yield from split(contest, fit)
 
 
 def from_marginals(contest: Contest) -> Iterator[Fit]:
@@ -125,11 +129,15 @@ def learn_sizes(contest: Contest) -> Iterator[Fit]:
 
 def keep_largest(contest: Contest) -> Iterator[Fit]:
     """Cut the peak down to a told number of classes. Each costs more and more, and any that are
-    still too many join the smallest that are kept."""
+    still too many join the smallest that are kept.
+
+    Fewer classes than were told can have more evidence, but they misplace more items.
+    """
     peak, classes = contest.peak, contest.classes
     if not 0 < classes < peak.classes:
         return
     fitter, search, weights = peak.fitter, peak.fitter.search, peak.fitter.weigh(peak.labels)[1]
+    contest.drop_partitions()
     for cost in (0, 1, 2, 4, 8, 16):
         if cost:
             search.move_items(dearer := weights._replace(opening=weights.opening - cost))

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from unflip.analysis.errors import match_items
+from unflip.arrays import Array
 from unflip.methods.inference.contest import Contest
 from unflip.methods.inference.fits import Fit, Fitter
 from unflip.methods.inference.partitions import by_size, is_close
 from unflip.methods.inference.spectrum import FEW_CLASSES
 from unflip.relations.labels import renumber
 
-_GROWTH = 1.4  # in the number of classes, from one try to the next
+_GROWTHS = (1.4, 3)  # in the number of classes. Weak evidence can dip before it rises
 
 
 def _most(contest: Contest, fitter: Fitter) -> int:
@@ -70,18 +71,29 @@ def under_each_model(contest: Contest) -> Iterator[Fit]:
             )
 
 
-def more_classes(contest: Contest) -> Iterator[Fit]:
-    """Look deeper in the spectrum. And cut the classes that have too few
-    links at random, into parts of the others' size."""
+def _more_labels(contest: Contest) -> Iterator[Array]:
+    """Look deeper in the spectrum. And cut the classes that have too few links at random, into
+    parts of the others' size."""
     best, fitter = contest.best, contest.best.fitter
-    if contest.classes or best.settled or best.strength <= 0 or is_close(contest):
-        return
-    most, more = min(fitter.passing.most_classes, contest.n // 3), math.ceil(_GROWTH * best.classes)
-    if best.marginals is not None and not contest.peak_is_clear and more <= most:
-        yield fitter.run(fitter.spectrum.labels(more), more, False)
+    most = min(fitter.passing.most_classes, contest.n // 3)
+    if best.marginals is not None and not (contest.peak_is_clear or contest.classes):
+        for growth in _GROWTHS[: 1 + best.is_weak]:
+            if (more := math.ceil(growth * best.classes)) <= most and contest.best is best:
+                yield fitter.spectrum.labels(more)
     sparse, sizes = fitter.too_sparse(best.labels), np.bincount(best.labels)[best.labels]
     if sparse.mean() > (0 if best.marginals is not None else 1 / 3) and not sparse.all():
         parts = np.maximum(sizes // np.median(sizes[~sparse]), 2)
         part = (sparse * parts * fitter.search.random(contest.n)).astype(int)
-        if (more := int((labels := renumber(best.labels + contest.n * part)).max()) + 1) <= most:
-            yield fitter.run(labels, more, False)
+        if (labels := renumber(best.labels + contest.n * part)).max() < most:
+            yield labels
+
+
+def more_classes(contest: Contest) -> Iterator[Fit]:
+    """From more classes than the best has. If their number is told, the largest are then kept."""
+    best, fitter = contest.best, contest.best.fitter
+    if best.settled or best.strength <= 0 or is_close(contest):
+        return
+    for labels in _more_labels(contest):
+        yield (fit := fitter.run(labels, int(labels.max()) + 1, False))
+        if 0 < contest.classes < fit.classes:
+            yield fitter.run(by_size(fit.labels)[0], contest.classes, True)
