@@ -104,6 +104,13 @@ def test_marginals_that_are_certain_have_the_evidence_of_their_partition(model, 
     assert run.evidence == pytest.approx(fitter.weigh(run.labels)[0], abs=0.5, rel=1e-3)
 
 
+def test_copies_of_a_class_gain_nothing_at_own_rates():
+    instance = unflip.sample(400, model="lfr(mu=0.55, degree=24, max_degree=48, min_size=20)")
+    fitter, classes = fitter_of(instance.relation, by_degree=True), instance.labels.max() + 1
+    true = fitter.run(instance.labels, classes, True)
+    assert fitter.run(np.arange(400) % 100, 100, True).evidence < true.evidence
+
+
 def test_masses_expect_the_degrees_of_a_hub_too():
     degrees = np.r_[200, np.full(400, 3)]
     masses = fit_masses(degrees).astype(float)

@@ -73,6 +73,29 @@ def test_classes_of_many_sizes(method, model, most):
     assert row.misclassification <= most
 
 
+@pytest.mark.parametrize(
+    ("model", "seed", "most"),
+    [
+        ({"n": 251, "classes": 12, "p_in": 0.7, "p_out": 0.35}, 1, 0.2),  # no partition is probable
+        ({"n": 251, "classes": 12, "p_in": 0.7, "p_out": 0.35}, 2, 0.2),  # few classes come first
+        ({"n": 736, "classes": 76, "p": 0.006, "seen": 0.136}, 1, 0.6),  # marginals say nothing
+        ({"n": 736, "classes": 76, "p": 0.006, "seen": 0.136}, 3, 0.6),
+    ],
+)
+def test_many_classes_with_little_evidence(model, seed, most):
+    instance = unflip.sample(**model, seed=seed)
+    for classes in (None, model["classes"]):
+        found = unflip.recover(instance.relation, classes=classes)
+        assert found.errors(instance.labels)["misclassification"] < most
+
+
+def test_the_model_that_is_behind_gets_to_split_its_classes():
+    instance = unflip.sample(504, sizes=[3, 4, 12, 12], p_in=0.181, p_out=0.0869, seed=2)
+    matrix = instance.relation.to_dense()
+    matrix[:3] |= np.random.default_rng(2).random((3, 504)) < 0.19
+    assert naive.misplaced(instance.labels, unflip.recover(matrix | matrix.T).labels) < 35
+
+
 def test_an_item_that_is_linked_to_all_hides_no_pair():
     matrix = naive.same_class(np.arange(201) // 2)
     matrix[200] = matrix[:, 200] = True

@@ -10,8 +10,8 @@ from unflip.methods.table import METHODS
 PINNED_METHODS = {
     "bernstein": ("1", 1426, 11001),
     "thesis": ("1", 1426, 11001),
-    "likelihood": ("4", 152, 8, 2936),
-    "belief": ("3", 152, 0, 2936),
+    "likelihood": ("5", 152, 8, 2936),
+    "belief": ("4", 152, 0, 2936),
     "editing": ("3", 472, 36),
     "genie": ("1", 104, 18),
     "pivot": ("1", 1632, 16540),

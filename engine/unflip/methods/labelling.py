@@ -21,7 +21,7 @@ from unflip.relations.relation import Relation
 
 @METHODS.add
 class Likelihood(Method):
-    name, version = "likelihood", "4"
+    name, version = "likelihood", "5"
     by_name = True
     slowness, stars = 10, 1
     rare: ClassVar[tuple[str, ...]] = ("importance",)
@@ -43,7 +43,7 @@ class Likelihood(Method):
 
 @METHODS.add
 class Belief(Likelihood):
-    name, version, told, rare = "belief", "3", ("classes",), ()
+    name, version, told, rare = "belief", "4", ("classes",), ()
 
 
 @METHODS.add

@@ -13,6 +13,7 @@ from unflip.methods.inference.contest import Contest
 from unflip.methods.inference.degrees import find_hubs, has_favourites
 from unflip.methods.inference.fits import Fit, Fitter
 from unflip.methods.inference.loop import improve
+from unflip.methods.inference.partitions import cut_down
 from unflip.methods.search.editing import edit
 from unflip.methods.search.local import Search
 from unflip.relations.relation import Relation, from_pairs
@@ -27,13 +28,13 @@ def _answer(contest: Contest, start: Array) -> Found:
     best, fitter, search = contest.best, contest.plain, contest.plain.search
     told = contest.classes
     fewest_flips = partial(edit, search.relation, contest.seed, search.team, effort=0.02)
-    if not (best.settled or best.evidence > contest.chance + CLAIM):
-        if search.fits_most_links(start):  # chance explains such links, but they are seldom noise
-            return _unclaimed(fitter, (contest.partition if told else fewest_flips()).labels)
-        if not told:
-            labels = np.arange(search.n) * (2 * search.links <= search.seen)  # with fewer flips
-            labels = search.held_together(labels)[0]
-            return Found(labels, 0.0, partial(confidence.of_no_classes, search, labels))
+    claimed = best.settled or best.evidence > contest.chance + CLAIM
+    if (not claimed or best.is_vague) and search.fits_most_links(start):  # which noise seldom does
+        return _unclaimed(fitter, cut_down(fewest_flips().labels, told))
+    if not (claimed or told):
+        labels = np.arange(search.n) * (2 * search.links <= search.seen)  # which has fewer flips
+        labels = search.held_together(labels)[0]
+        return Found(labels, 0.0, partial(confidence.of_no_classes, search, labels))
     labels, loose = best.fitter.search.held_together(best.labels)
     if loose.any() and contest.peak_is_clear:
         labels, loose = search.held_together((best := contest.partition).labels)

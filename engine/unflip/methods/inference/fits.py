@@ -41,6 +41,13 @@ class Fit(NamedTuple):
     def is_weak(self) -> bool:
         return self.strength < _SOLID * self.classes * max(self.classes - 2, 1)
 
+    @property
+    def is_vague(self) -> bool:
+        """Whether it expects to place under a fifth of the items that a guess would misplace."""
+        if self.marginals is None or not self.is_weak:
+            return False
+        return 1 - self.marginals.max(axis=1).mean() > 0.8 * (1 - 1 / self.marginals.shape[1])
+
 
 def _likeness(marginals: Array) -> Array:
     """For two classes, near 1 if the first doubles the second, and 2 if it is nearly empty."""

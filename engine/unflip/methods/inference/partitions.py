@@ -24,6 +24,14 @@ def by_size(labels: Array) -> tuple[Array, Array]:
     return np.argsort(order, kind="stable")[labels], sizes[order]
 
 
+def cut_down(labels: Array, classes: int) -> Array:
+    """Classes beyond this many, unless it is 0, join the smallest that are kept."""
+    if not classes:
+        return labels
+    labels = by_size(labels)[0]
+    return np.where(labels < classes, labels, classes - 1 - labels % classes)
+
+
 def is_close(contest: Contest, strictly: bool = False) -> bool:
     """Whether the peak is so near the relation that no other start, or sum, adds to it."""
     peak = contest.peak
@@ -128,8 +136,7 @@ def learn_sizes(contest: Contest) -> Iterator[Fit]:
 
 
 def keep_largest(contest: Contest) -> Iterator[Fit]:
-    """Cut the peak down to a told number of classes. Each costs more and more, and any that are
-    still too many join the smallest that are kept.
+    """Cut the peak down to a told number of classes. Each costs more and more.
 
     Fewer classes than were told can have more evidence, but they misplace more items.
     """
@@ -144,6 +151,5 @@ def keep_largest(contest: Contest) -> Iterator[Fit]:
             search.merge_classes(dearer)
         if (labels := by_size(search.state.labels)[0]).max() < classes - 1:
             return
-        kept = np.where(labels < classes, labels, classes - 1 - labels % classes)
-        yield Fit(fitter, kept, fitter.weigh(kept)[0])
+        yield Fit(fitter, kept := cut_down(labels, classes), fitter.weigh(kept)[0])
         search.load(labels)

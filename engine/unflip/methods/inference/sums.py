@@ -7,6 +7,7 @@ import numpy as np
 
 from unflip.analysis.errors import match_items
 from unflip.arrays import Array
+from unflip.methods.inference.climbing import CLAIM
 from unflip.methods.inference.contest import Contest
 from unflip.methods.inference.fits import Fit, Fitter
 from unflip.methods.inference.partitions import by_size, is_close
@@ -53,7 +54,7 @@ def from_peak(contest: Contest) -> Iterator[Fit]:
     classes = contest.classes or int((sizes >= max(2, min(sizes[0] / 8, 10))).sum())
     if not contest.classes and sizes[classes:].sum() > max(30, sizes[0] / 50):
         labels, classes = np.minimum(labels, classes), classes + 1
-    if peak.strength < -10 or (contest.settled and classes <= best.classes):
+    if peak.strength < -contest.n / 4 or (contest.settled and classes <= best.classes):
         return
     if best.marginals is not None and match_items(best.labels, labels).all():
         return
@@ -78,8 +79,10 @@ def _more_labels(contest: Contest) -> Iterator[Array]:
     most = min(fitter.passing.most_classes, contest.n // 3)
     if best.marginals is not None and not (contest.peak_is_clear or contest.classes):
         for growth in _GROWTHS[: 1 + best.is_weak]:
-            if (more := math.ceil(growth * best.classes)) <= most and contest.best is best:
-                yield fitter.spectrum.labels(more)
+            more = math.ceil(growth * best.classes)
+            if more <= most and contest.best.evidence < best.evidence + CLAIM:
+                labels = fitter.spectrum.labels(more)  # from which weak classes would fade at once
+                yield renumber(fitter.run(labels, more, True).labels) if best.is_weak else labels
     sparse, sizes = fitter.too_sparse(best.labels), np.bincount(best.labels)[best.labels]
     if sparse.mean() > (0 if best.marginals is not None else 1 / 3) and not sparse.all():
         parts = np.maximum(sizes // np.median(sizes[~sparse]), 2)
