@@ -30,13 +30,15 @@ def _answer(contest: Contest, start: Array) -> Found:
     fewest_flips = partial(edit, search.relation, contest.seed, search.team, effort=0.02)
     claimed = best.settled or best.evidence > contest.chance + CLAIM
     if (not claimed or best.is_vague) and search.fits_most_links(start):  # which noise seldom does
-        return _unclaimed(fitter, cut_down(fewest_flips().labels, told))
-    if not (claimed or told):
+        if not (contest.peak_is_clear or 0 < told < contest.peak.classes):
+            return _unclaimed(fitter, cut_down(fewest_flips().labels, told))
+        best = contest.partition
+    elif not (claimed or told):
         labels = np.arange(search.n) * (2 * search.links <= search.seen)  # which has fewer flips
         labels = search.held_together(labels)[0]
         return Found(labels, 0.0, partial(confidence.of_no_classes, search, labels))
     labels, loose = best.fitter.search.held_together(best.labels)
-    if loose.any() and contest.peak_is_clear:
+    if loose.mean() > 0.25 and contest.peak_is_clear:
         labels, loose = search.held_together((best := contest.partition).labels)
     if told:  # pieces would be more classes than were told
         labels, loose = best.labels, loose & False

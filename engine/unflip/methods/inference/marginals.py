@@ -138,9 +138,8 @@ class Passing:
             if (settled := change < _SETTLED and not rough) or sweep >= _MOST_SWEEPS - 4:
                 energy = np.sum(used.link * inside.links - used.pair * inside.pairs)
                 energy += used.gap * inside.gaps + column_sums(passer.marginals) @ log_shares
-                # The sums of a sweep that changed much disagree, and can exceed any entropy.
-                most = math.inf if settled else entr(passer.marginals).sum()
-                entropy = min(inside.log_z - energy, most)
+                # Sums that were clipped, or that changed in a sweep, can exceed any entropy.
+                entropy = min(inside.log_z - energy, entr(passer.marginals).sum())
                 evidence = min(evidence, self._evidence(passer.marginals, inside, entropy))
             if settled:
                 return passer.marginals, float(evidence)

@@ -149,7 +149,8 @@ def keep_largest(contest: Contest) -> Iterator[Fit]:
         if cost:
             search.move_items(dearer := weights._replace(opening=weights.opening - cost))
             search.merge_classes(dearer)
-        if (labels := by_size(search.state.labels)[0]).max() < classes - 1:
-            return
+        labels = by_size(search.state.labels)[0]
         yield Fit(fitter, kept := cut_down(labels, classes), fitter.weigh(kept)[0])
+        if labels.max() < classes:
+            return
         search.load(labels)
