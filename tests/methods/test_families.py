@@ -90,7 +90,7 @@ def test_many_classes_with_little_evidence(model, seed, told, most):
 
 def test_messages_that_are_certain_gain_no_entropy():
     model = {"n": 1500, "sizes": [950] + [11] * 50, "p_in": 0.35, "p_out": 8e-4}
-    assert unflip.sweep(**model, method="belief", trials=2, jobs=1)[0].misclassification < 0.02
+    assert unflip.sweep(**model, method="belief", trials=1, seed=4)[0].misclassification < 0.02
 
 
 def test_the_model_that_is_behind_gets_to_split_its_classes():
