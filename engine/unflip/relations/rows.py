@@ -89,6 +89,13 @@ def row_levels(rows: Rows, x: int) -> int:
 
 
 @generic
+def row_outline(rows: Rows, x: int, narrow: int) -> int:
+    """Before `row_levels`: fill in only the levels beside gaps wider than `narrow`, and return
+    their number; or 0 if that is no quicker. Ranks count only above such a gap."""
+    raise NotImplementedError
+
+
+@generic
 def row_overlap(rows: Rows, x: int, level: int) -> int:
     """How many items of x's own reference class score at this level or above."""
     raise NotImplementedError

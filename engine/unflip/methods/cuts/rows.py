@@ -8,7 +8,7 @@ from unflip.analysis.errors import JUDGED, Judged, judge
 from unflip.arrays import Array
 from unflip.jit.compiling import inline, kernel, signed, unsigned
 from unflip.jit.team import Team
-from unflip.methods.cuts.rules import Rule, best_level
+from unflip.methods.cuts.rules import Rule, best_level, wide_level
 from unflip.relations.rows import (
     Rows,
     open_row,
@@ -16,9 +16,22 @@ from unflip.relations.rows import (
     row_item,
     row_levels,
     row_members,
+    row_outline,
     row_overlap,
 )
 from unflip.relations.scoring import prepare_rows
+
+
+@inline
+def list_row(rows: Rows, rules: Array, x: int) -> int:
+    """List as many of the open row's levels as these rules need, and return their number."""
+    narrow = rules[0].narrow
+    for index in range(1, rules.size):
+        narrow = min(narrow, rules[index].narrow)
+    count = row_outline(rows, x, narrow)
+    for index in range(rules.size):
+        count *= wide_level(rules[index], rows.levels, count) >= 0
+    return count or row_levels(rows, x)
 
 
 @inline
@@ -44,7 +57,7 @@ def cut_rows(
     while place < stop:
         x = row_item(rows, place)
         open_row(rows, x, place)
-        count, end = row_levels(rows, x), place + 1
+        count, end = list_row(rows, rules, x), place + 1
         while end < stop and repeats_last_row(rows, end):
             end += 1
         for index in range(rules.size):

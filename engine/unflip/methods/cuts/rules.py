@@ -76,19 +76,26 @@ def level_exponent(rule: Rule, levels: Levels, level: int) -> float:
 
 
 @inline
-def best_level(rule: Rule, levels: Levels, count: int) -> int:
-    """The level of the winning cut; the top level if every cut is skipped."""
+def wide_level(rule: Rule, levels: Levels, count: int) -> int:
+    """The winning level, if as usual a wide gap beats all that a narrow one can give; else -1."""
     scores, ranks = levels
     best, winner = rule.narrow_floor, -1
-    for level in range(count - 1):  # usually a wide gap beats all that a narrow one can give
+    for level in range(count - 1):
         gap = scores[unsigned(level)] - scores[unsigned(level + 1)]
         if gap > rule.narrow:
             value = _gap_exponent(rule, ranks[unsigned(level)], gap)
             if value < best:
                 best, winner = value, level
-    if winner >= 0:
-        return winner
-    best, winner = math.inf, 0
+    return winner
+
+
+@inline
+def best_level(rule: Rule, levels: Levels, count: int) -> int:
+    """The level of the winning cut; the top level if every cut is skipped."""
+    wide = wide_level(rule, levels, count)
+    if wide >= 0:
+        return wide
+    ranks, best, winner = levels.ranks, math.inf, 0
     for level in range(count):
         if ranks[unsigned(level)] >= rule.first:
             value = level_exponent(rule, levels, level)

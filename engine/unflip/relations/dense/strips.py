@@ -70,6 +70,7 @@ def answers_from_strips(kind: type) -> None:
     """For a class with the fields `strip`, `tallies` and `columns`."""
     implements(interface.row_item, kind)(lambda rows, place: place)
     implements(interface.repeats_last_row, kind)(lambda rows, place: False)
+    implements(interface.row_outline, kind)(lambda rows, x, narrow: 0)
     implements(interface.row_levels, kind)(_row_levels)
     implements(interface.row_overlap, kind)(_row_overlap)
     implements(interface.row_members, kind)(_row_members)

@@ -22,11 +22,11 @@ from unflip.relations.rows import Levels, empty_levels, prepare
 from unflip.relations.sparse.blocks import Blocks
 
 _KINDS = 4  # a block's rows are ordered by their flips, 0, 1, 2 or more, so that branches repeat
-_CACHED_ITEMS = 150_000  # past this n, a trial's arrays outgrow the caches
+_CACHED_ITEMS = 20_000  # past this n, a trial's arrays outgrow the caches
 _AHEAD = 3  # rows between the steps of `_fetch_ahead`
 _LISTED = 1 << 30  # taken from an item's value while it is on a list
 # What `state` holds: for the open block, then for the open row.
-_BLOCK, _REACHED, _DEEPEST, _TALLEST, _PATCHED, _SHIFTED, _ORIGIN, _OWN = range(8)
+_BLOCK, _REACHED, _DEEPEST, _TALLEST, _PATCHED, _SHIFTED, _ORIGIN, _OWN, _LEAST, _MOST = range(10)
 
 
 class BlockRows(NamedTuple):
@@ -69,7 +69,7 @@ def block_rows(blocks: Blocks, threads: int) -> list[BlockRows]:
         BlockRows(
             *blocks,
             *(order, starts, regions),
-            state=np.array([-1, 0, 0, 0, 0, 0, 0, 0]),
+            state=np.array([-1] + [0] * _MOST),
             value=np.zeros(n, np.int32),
             tails=np.zeros(min(entries, classes * n) + 2 * classes, np.int32),
             base=np.zeros(12 * n + 32, np.int32),
@@ -237,6 +237,7 @@ def _open_row(rows: BlockRows, x: int, place: int) -> None:
         _open_block(rows, block)
     indptr, indices, value = rows.indptr, rows.indices, rows.value
     patched = shifted = missed = 0
+    least = most = signed(value[unsigned(x)])
     for entry in range(indptr[unsigned(x)], indptr[unsigned(x + 1)]):
         w = indices[unsigned(entry)]
         middle = rows.reference[unsigned(w)]
@@ -249,17 +250,39 @@ def _open_row(rows: BlockRows, x: int, place: int) -> None:
         for step in range(indptr[unsigned(w)], indptr[unsigned(w + 1)]):
             y = indices[unsigned(step)]
             # The path back to x stands in for -2·F[x, w].
-            weight = -2 if y == x else (-1 if rows.reference[unsigned(y)] == middle else 1)
-            y = w if y == x else y
-            rows.patched[unsigned(patched), 0] = y
-            rows.patched[unsigned(patched), 1] = value[unsigned(y)]
-            value[unsigned(y)] += sign * weight
-            rows.patched[unsigned(patched), 2] = value[unsigned(y)]
+            back = -signed(y == x)
+            y = unsigned(y ^ (x ^ w) & back)
+            before = value[y]
+            value[y] = after = before + sign * (1 + back - 2 * (rows.reference[y] == middle))
+            patch = rows.patched[unsigned(patched)]
+            patch[0], patch[1], patch[2] = y, before, after
+            least, most = min(least, before, after), max(most, before, after)
             patched += 1
     state = rows.state
-    state[_PATCHED], state[_SHIFTED] = patched, shifted
+    state[_PATCHED], state[_SHIFTED], state[_LEAST], state[_MOST] = patched, shifted, least, most
     state[_ORIGIN] = rows.sizes[unsigned(block)] - 2 - missed
     state[_OWN] = 1 + _degree(rows, x) - missed  # S[x, x], relative to the origin
+
+
+@implements(interface.row_outline, BlockRows)
+def _row_outline(rows: BlockRows, x: int, narrow: int) -> int:
+    """The block and the rest, unless x or a patch touches the scores that lie between them."""
+    state = rows.state
+    top, furthest = state[_TALLEST], 0
+    for index in range(state[_SHIFTED]):
+        other = unsigned(rows.shifted[index])
+        shift, region = rows.shift[other], rows.regions[other]
+        height = min(state[_TALLEST], rows.regions[other + unsigned(1)] - region - 1)
+        while height and not rows.tails[unsigned(region + height)]:
+            height -= 1
+        top, furthest = max(top, height + shift), max(furthest, shift)
+    touched = state[_LEAST] <= -state[_DEEPEST] or state[_MOST] + furthest >= top
+    if touched or max(state[_OWN] + state[_DEEPEST], top) > narrow:
+        return 0
+    scores, ranks = rows.levels
+    scores[0], scores[1] = state[_ORIGIN] - state[_DEEPEST], top
+    ranks[0] = rows.overlaps[0] = rows.sizes[unsigned(state[_BLOCK])]
+    return 2
 
 
 @implements(interface.row_levels, BlockRows)
