@@ -134,13 +134,16 @@ def score_panel(
     return types.void(bits, _INT, panels, _INT, _INT, out, _INT), generate
 
 
-def _tile_copier(transposed: bool) -> Any:
+def _tile_copier(transposed: bool, outwards: bool = True) -> Any:
     @intrinsic
     def copy(typing: Any, tiles: Any, tile: Any, out: Any, at: Any, stride: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            source = Memory(context, builder, tiles, args[0], args[1])
-            target = Memory(context, builder, out, args[2], args[3])
-            rows = [source.load(INT64(LANES * row)) for row in range(LANES)]
+            ends = [
+                (Memory(context, builder, tiles, args[0], args[1]), INT64(LANES)),
+                (Memory(context, builder, out, args[2], args[3]), args[4]),
+            ]
+            (source, step), (target, stride) = ends if outwards else ends[::-1]
+            rows = [source.load(builder.mul(INT64(row), step)) for row in range(LANES)]
             zipped = [lane // 2 + LANES * (lane % 2) for lane in range(2 * LANES)]
             for _ in range(4 if transposed else 0):  # four perfect shuffles transpose
                 rows = [
@@ -149,7 +152,7 @@ def _tile_copier(transposed: bool) -> Any:
                     for half in (zipped[:LANES], zipped[LANES:])
                 ]
             for row, scores in enumerate(rows):
-                target.store(builder.mul(INT64(row), args[4]), scores)
+                target.store(builder.mul(INT64(row), stride), scores)
 
         return types.void(tiles, _INT, out, _INT, _INT), generate
 
@@ -158,6 +161,7 @@ def _tile_copier(transposed: bool) -> Any:
 
 copy_tile = _tile_copier(transposed=False)
 mirror_tile = _tile_copier(transposed=True)
+keep_tile = _tile_copier(transposed=False, outwards=False)
 
 
 def _comparer(relation: str) -> Any:

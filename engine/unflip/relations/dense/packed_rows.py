@@ -1,33 +1,20 @@
-"""Scores of packed rows: S[x, y] = popcount(row x & row y), as the diagonal is stored as zero.
+"""Scores of packed rows: S[x, y] = popcount(row x & row y), as the diagonal is stored as zero."""
 
-Rows are scored a strip at a time. S is symmetric, so the tiles of as large a corner of it as the
-budget allows are worked out once, kept, and mirrored; the rest are worked out twice.
-"""
-
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from unflip.arrays import Array
-from unflip.jit.compiling import implements, inline, subroutine, unsigned
-from unflip.jit.vectors import (
-    LANES,
-    copy_tile,
-    mirror_tile,
-    score_panel,
-    score_tile,
-)
+from unflip.jit.compiling import implements, subroutine, unsigned
+from unflip.jit.vectors import LANES, score_panel, score_tile
 from unflip.relations import rows as interface
+from unflip.relations.dense.mirror import Corner, corner_bytes, count_bands, empty_corner, recall_strip, tile_start
 from unflip.relations.dense.packed import packed_bytes
 from unflip.relations.dense.strips import TALLIES, answers_from_strips, score_type, strip_stride
 from unflip.relations.rows import Levels, empty_levels
 
-SCORE_BUDGET = 1 << 30  # bytes of kept tiles
 STRIP = 64
 _BANDS = STRIP // LANES
-_TILE = LANES * LANES
-_LEAST_TO_KEEP = 640  # below this n, scoring a tile again is cheaper than mirroring it
 
 
 class PackedRows(NamedTuple):
@@ -36,10 +23,9 @@ class PackedRows(NamedTuple):
     bits: Array
     reference: Array
     sizes: Array
-    columns: Array  # the reference, padded with -1 to whole panels
+    columns: Array  # the reference, padded to whole panels
     panels: Array
-    kept: Array  # tiles on and below the diagonal, row by row
-    kept_strips: int
+    corner: Corner
     # One thread's scratch:
     strip: Array
     loaded: Array  # the number of the strip that is in `strip`, or -1
@@ -47,24 +33,14 @@ class PackedRows(NamedTuple):
     levels: Levels
 
 
-def _kept_layout(n: int) -> tuple[int, int]:
-    """How many strips have their tiles kept, and how many scores that takes."""
-    side = math.isqrt(2 * SCORE_BUDGET // score_type(n).itemsize)
-    strips = min(-(-n // STRIP), side // STRIP) if n >= _LEAST_TO_KEEP else 0
-    return strips, strips * _BANDS * (strips * _BANDS + 1) // 2 * _TILE
-
-
 def packed_rows_bytes(n: int, threads: int) -> int:
-    scores = _kept_layout(n)[1] + threads * (STRIP + 8) * n
-    return packed_bytes(n) + scores * score_type(n).itemsize
+    return packed_bytes(n) + corner_bytes(n) + threads * (STRIP + 8) * n * score_type(n).itemsize
 
 
 def packed_rows(bits: Array, reference: Array, sizes: Array, threads: int) -> list[PackedRows]:
     """One `PackedRows` for each thread. They share all but their scratch."""
     n, dtype = reference.size, score_type(reference.size)
-    strips, kept = _kept_layout(n)
-    columns = np.full(len(bits), -1, np.int32)
-    shared = (columns, np.empty(bits.size, np.uint32), np.empty(kept, dtype), strips)
+    shared = np.full(len(bits), -1).astype(dtype), np.empty(bits.size, np.uint32), empty_corner(n)
     stride = strip_stride(len(bits))
     return [
         PackedRows(
@@ -88,46 +64,31 @@ def _reset_rows(rows: PackedRows) -> int:
     for x in range(rows.reference.size):
         rows.columns[x] = rows.reference[x]
     rows.loaded[0] = -1
-    return rows.kept_strips
-
-
-@inline
-def _tile_start(down: int, across: int) -> int:
-    return (down * (down + 1) // 2 + across) * _TILE
+    return (rows.corner.side + STRIP - 1) // STRIP
 
 
 @implements(interface.prepare_parts, PackedRows)
 def _keep_strips(rows: PackedRows, start: int, stop: int) -> None:
     """Work out the kept tiles, a strip to a part, with the longest strips first."""
-    words, bands = rows.bits.shape[1], -(-rows.reference.size // LANES)
+    words, (tiles, side) = rows.bits.shape[1], rows.corner
     panel = LANES * words
     for part in range(start, stop):
-        first = _BANDS * (rows.kept_strips - 1 - part)
-        last = min(first + _BANDS, bands)
+        first = _BANDS * ((side - 1) // STRIP - part)
+        last = min(first + _BANDS, count_bands(side))
         for across in range(last):
             for down in range(max(first, across), last):
-                at = _tile_start(down, across)
-                score_tile(rows.panels, down * panel, across * panel, words, rows.kept, at, LANES)
-
-
-@implements(interface.prepare_lone_rows, PackedRows)
-def _keep_nothing(rows: PackedRows) -> None:
-    pass
+                at = tile_start(down, across)
+                score_tile(rows.panels, down * panel, across * panel, words, tiles, at, LANES)
 
 
 @subroutine
 def _load_strip(rows: PackedRows, number: int) -> None:
-    words, bands = rows.bits.shape[1], -(-rows.reference.size // LANES)
+    words, bands = rows.bits.shape[1], count_bands(rows.reference.size)
     panel, stride = LANES * words, rows.strip.shape[1]
-    for across in range(bands):
+    for across in range(count_bands(recall_strip(rows.corner, rows.strip, STRIP * number)), bands):
         for down in range(_BANDS * number, min(_BANDS * (number + 1), bands)):
             at = LANES * (down % _BANDS * stride + across)
-            if max(down, across) >= _BANDS * rows.kept_strips:
-                score_tile(rows.panels, down * panel, across * panel, words, rows.strip, at, stride)
-            elif across <= down:
-                copy_tile(rows.kept, _tile_start(down, across), rows.strip, at, stride)
-            else:
-                mirror_tile(rows.kept, _tile_start(across, down), rows.strip, at, stride)
+            score_tile(rows.panels, down * panel, across * panel, words, rows.strip, at, stride)
     rows.loaded[0] = number
 
 

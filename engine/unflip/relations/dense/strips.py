@@ -38,12 +38,8 @@ def _row_levels(rows: Rows, x: int) -> int:
 
 
 def _row_overlap(rows: Rows, x: int, level: int) -> int:
-    scores, threshold, label = (
-        rows.strip[x & len(rows.strip) - 1],
-        rows.levels.scores[level],
-        rows.columns[x],
-    )
-    overlap = 0
+    scores, label = rows.strip[x & len(rows.strip) - 1], rows.columns[x]
+    threshold, overlap = rows.levels.scores[level], 0
     for y in range(0, rows.reference.size, LANES):
         members = lanes_at_least(scores, y, threshold)
         overlap += count_bits(members & lanes_equal(rows.columns, y, label))
@@ -67,7 +63,8 @@ def _row_score(rows: Rows, x: int, y: int) -> int:
 
 
 def answers_from_strips(kind: type) -> None:
-    """For a class with the fields `strip`, `tallies` and `columns`."""
+    """For a class with the fields `strip`, `tallies` and `columns`. It may replace an answer."""
+    implements(interface.prepare_lone_rows, kind)(lambda rows: None)
     implements(interface.row_item, kind)(lambda rows, place: place)
     implements(interface.repeats_last_row, kind)(lambda rows, place: False)
     implements(interface.row_outline, kind)(lambda rows, x, narrow: 0)

@@ -15,6 +15,7 @@ from unflip.jit.intrinsics import highest_bit, lowest_bit, prefetch
 from unflip.jit.vectors import LANES
 from unflip.relations import rows as interface
 from unflip.relations.dense.adders import AT_ONCE, COLUMNS, add_rows, read_planes
+from unflip.relations.dense.mirror import Corner, corner_bytes, empty_corner, keep_strip, recall_strip
 from unflip.relations.dense.packed import bit_word, fill_masks
 from unflip.relations.dense.strips import TALLIES, answers_from_strips, score_type, strip_stride
 from unflip.relations.rows import Levels, empty_levels
@@ -30,10 +31,12 @@ class SummedRows(NamedTuple):
     bits: Array
     reference: Array
     sizes: Array
-    columns: Array  # the reference, padded with -1
+    columns: Array  # the reference, padded
     panels: Array  # [panel, row, word], with one more row that is empty
     masks: Array  # each class's members, then an empty row; that row alone if B is left out
     bases: Array  # B·A, with a row for each of `masks`
+    corner: Corner
+    leads: bool  # whether these rows fill in what all share
     # One thread's scratch:
     strip: Array
     loaded: Array  # the first row that is in `strip`, and the one after the last
@@ -47,7 +50,7 @@ class SummedRows(NamedTuple):
 
 
 def summed_rows_bytes(n: int, threads: int) -> int:
-    return n * (n + COLUMNS) // 8 + (threads * STRIP * 6 + MOST_CLASSES * 4) * (n + COLUMNS)
+    return corner_bytes(n) + (n // 8 + threads * STRIP * 6 + MOST_CLASSES * 4) * (n + COLUMNS)
 
 
 def summed_rows(
@@ -61,14 +64,16 @@ def summed_rows(
     )
     depth = (n + AT_ONCE).bit_length() + 1 | 1  # odd, to spread the rows over the cache's sets
     shared = (
-        np.full(width, -1, np.int32),
+        np.full(width, -1).astype(dtype),
         _aligned_zeros(width // COLUMNS * (n + 1) * LANES).reshape(-1, n + 1, LANES),
         np.zeros((classes + 1, bits.shape[1]), np.uint32),
         np.zeros((classes + 1, width), dtype),
+        empty_corner(n),
     )
     return [
         SummedRows(
             *(bits, reference, sizes, *shared),
+            leads=thread == 0,
             strip=np.zeros((STRIP, strip_stride(width)), dtype),
             loaded=np.zeros(2, np.int64),
             lists=np.empty(STRIP * (n + 2 * AT_ONCE), np.uint32),
@@ -79,7 +84,7 @@ def summed_rows(
             tallies=np.zeros((TALLIES, strip_stride(width)), np.int32),
             levels=empty_levels(n),
         )
-        for _ in range(threads)
+        for thread in range(threads)
     ]
 
 
@@ -148,14 +153,8 @@ def _sum_panel(rows: SummedRows, panel: int, bases: Array, out: Array, first: in
         read_planes(rows.planes[slot], depth + 1, rows.bases, start, (1 << depth) - 1, out, at)
 
 
-@implements(interface.reset_rows, SummedRows)
-def _reset_rows(rows: SummedRows) -> int:
-    rows.loaded[1] = 0
-    return 1
-
-
-@implements(interface.prepare_parts, SummedRows)
-def _sum_classes(rows: SummedRows, start: int, stop: int) -> None:
+@subroutine
+def _sum_classes(rows: SummedRows) -> None:
     n, words, empty = rows.reference.size, rows.bits.shape[1], len(rows.masks) - 1
     for x in range(n):
         rows.columns[x] = rows.reference[x]
@@ -173,29 +172,49 @@ def _sum_classes(rows: SummedRows, start: int, stop: int) -> None:
             _sum_panel(rows, panel, rows.labels[:1], rows.bases, label)
 
 
-@implements(interface.prepare_lone_rows, SummedRows)
-def _prepare_lone_rows(rows: SummedRows) -> None:
-    interface.prepare(rows, 0, 1)
+@implements(interface.reset_rows, SummedRows)
+def _reset_rows(rows: SummedRows) -> int:
+    rows.loaded[1] = 0
+    if rows.leads:
+        _sum_classes(rows)
+    return (rows.corner.side + STRIP - 1) // STRIP
 
 
 @subroutine
-def _load_rows(rows: SummedRows, first: int, last: int) -> None:
+def _sum_rows(rows: SummedRows, first: int, last: int, left: int, right: int) -> None:
+    """Into the strip, for the panels that hold the columns from `left` up to `right`."""
     blocks, count = len(rows.masks) > 1, 0
-    rows.ends[0], rows.loaded[0], rows.loaded[1] = 0, first, last
+    rows.ends[0] = 0
     for x in range(first, last):
         label, slot = signed(rows.reference[x]) * blocks, 2 * (x - first)
         rows.labels[x - first] = label
         rows.ends[slot + 1] = count = _list_rows(rows, rows.masks, label, rows.bits, x, count)
         rows.ends[slot + 2] = count = _list_rows(rows, rows.bits, x, rows.masks, label, count)
-    for panel in range(len(rows.panels)):
+    for panel in range(left // COLUMNS, (right + COLUMNS - 1) // COLUMNS):
         _sum_panel(rows, panel, rows.labels[: last - first], rows.strip, first % STRIP)
+
+
+@implements(interface.prepare_parts, SummedRows)
+def _keep_strips(rows: SummedRows, start: int, stop: int) -> None:
+    """A strip to a part, with the longest first."""
+    for part in range(start, stop):
+        first = STRIP * ((rows.corner.side - 1) // STRIP - part)
+        last = min(first + STRIP, rows.corner.side)
+        _sum_rows(rows, first, last, 0, last)
+        keep_strip(rows.corner, rows.strip, first)
 
 
 @implements(interface.open_row, SummedRows)
 def _open_row(rows: SummedRows, x: int, place: int) -> None:
-    if not rows.loaded[0] <= x < rows.loaded[1]:
-        last = min(x - x % STRIP + STRIP, rows.reference.size)
-        _load_rows(rows, x, last if place >= 0 else x + 1)
+    if rows.loaded[0] <= x < rows.loaded[1]:
+        return
+    n, first, last, kept = rows.reference.size, x, x + 1, 0
+    if place >= 0:
+        first = x - x % STRIP
+        last, kept = min(first + STRIP, n), recall_strip(rows.corner, rows.strip, first)
+    if kept < n:
+        _sum_rows(rows, first, last, kept, n)
+    rows.loaded[0], rows.loaded[1] = first, last
 
 
 answers_from_strips(SummedRows)
