@@ -1,50 +1,37 @@
-"""`auto` against the best kernel. relations/costs.py is fitted to these times."""
+"""`auto` against the best kernel, once the kernels have been timed on this processor.
+
+With NUMBA_CPU_NAME=x86-64-v2 NUMBA_CPU_FEATURES= it is for a processor with no AVX2.
+"""
 
 import pytest
 
-import unflip
+from unflip.estimators.plain.timing import time_kernels, trial_time
+from unflip.models.planted.costs import choose_kernel, choose_storage
 from unflip.models.planted.setting import make_setting
 from unflip.relations import costs
 
-RATES = ["1/n", "3/n", "8/n", 0.002, 0.005, 0.01, 0.03, 0.1, 0.2, 0.3, 0.45]
+RATES = ["1/n", "3/n", "8/n", 0.002, 0.005, 0.01, 0.02, 0.03, 0.1, 0.2, 0.3, 0.45]
 
 
-def guesses(setting):
-    return {
-        "sparse": costs.trial_seconds(setting, "sparse"),
-        "counted": costs._counted_seconds(setting.n),
-        "summed": costs._summed_seconds(setting.n, setting.told_p),
-    }
+@pytest.mark.parametrize("n", [30, 70, 200, 330, 500, 1000, 2500, 4500, 8192, 16384, 32768])
+def test_auto(race, n):
+    if not costs.own_timings():
+        costs.keep_timings(time_kernels())
 
-
-def seconds_a_trial(setting, kernel, monkeypatch):
-    trials, storage = (
-        int(0.02 / guesses(setting)[kernel]) + 1,
-        "sparse" if kernel == "sparse" else "dense",
-    )
-    with monkeypatch.context() as patch:
-        patch.setattr("unflip.models.planted.draws.sums_rows", lambda *_: kernel == "summed")
-        cell = {"trials": trials, "storage": storage, "jobs": 1}
-        runs = [
-            unflip.sweep(setting.n, setting.told_p, **cell)
-            for _ in range(3 if setting.n < 5000 else 1)
-        ]
-    return min(rows[0].seconds for rows in runs) / trials
-
-
-@pytest.mark.parametrize("n", [30, 70, 200, 500, 1000, 2048, 4096, 8192, 16384, 32768])
-def test_auto(race, monkeypatch, n):
     def worst():
         ratios = {"any": 1.0}
         for setting in (make_setting(n, p) for p in RATES):
-            chosen, guessed = costs.choose_storage(setting, "auto", True), guesses(setting)
-            if chosen == "dense":
-                chosen = "summed" if costs.sums_rows(n, setting.told_p) else "counted"
-            reach = 4 if n < 10**4 else 1.4  # the others cannot be near, and would take minutes
-            near = [kind for kind in guessed if guessed[kind] < reach * guessed[chosen]]
+            guess, chosen = choose_kernel(setting, choose_storage(setting, "auto", True))
+            reach = 3 if n < 10**4 else 1.5  # the others cannot be near, and would take minutes
+            near = [x for x in costs.STORAGE_OF if choose_kernel(setting, x)[0] < reach * guess]
             if len(near) > 1:
-                times = {kind: seconds_a_trial(setting, kind, monkeypatch) for kind in near}
-                ratios[f"{setting.told_p:.3g} ({chosen})"] = times[chosen] / min(times.values())
+                rounds = range(7 if guess < 0.1 else 3 if guess < 2 else 1)
+                times = {kernel: [] for kernel in near}
+                for kernel in (x for _ in rounds for x in near):
+                    times[kernel].append(trial_time(kernel, setting))
+                best = min(near, key=lambda kernel: min(times[kernel]))
+                name = f"{setting.told_p:.3g} ({chosen} for {best})"
+                ratios[name] = min(times[chosen]) / min(times[best])
         return max(ratios.items(), key=lambda item: item[1])
 
     p, ratio = race.benchmark.pedantic(worst)

@@ -11,14 +11,13 @@ from unflip.estimators.totals import Outcome, Totals
 from unflip.jit.team import Team
 from unflip.methods.base import Method
 from unflip.models.base import Model
-from unflip.models.planted.costs import summed_share
+from unflip.models.planted.costs import choose_kernel
 from unflip.models.planted.setting import Setting, make_setting
 from unflip.own.code import UserCode
 from unflip.own.parameters import Own
-from unflip.relations.costs import LEAST_TO_SUM, sums_rows
 
 _SMALLEST = math.ulp(0.0)
-_TINY = make_setting(24, 0.3, seen=0.9), make_setting(LEAST_TO_SUM, 0.01), make_setting(24, 0.3)
+_TINY = make_setting(24, 0.3, seen=0.9), make_setting(24, 0.3)
 
 
 class Work(NamedTuple):
@@ -41,11 +40,10 @@ class Work(NamedTuple):
     def tiny(self) -> "Work":
         """Small trials that need the same kernels, of the built-in methods at their defaults."""
         model, kinds = self.model, (type(each) for each in self.methods if not each.own)
-        summed = isinstance(model, Setting) and sums_rows(model.n, summed_share(model))
-        setting = _TINY[(1 if summed and self.storage == "dense" else 2) if model.complete else 0]
+        storage = choose_kernel(model, self.storage)[1] if isinstance(model, Setting) else self.storage
         methods = tuple(kind() for kind in dict.fromkeys(kinds))
         ours = tuple(each for each in self.measures if not each.code)
-        return Work(setting, methods, self.storage, measures=ours)
+        return Work(_TINY[model.complete], methods, storage, measures=ours)
 
 
 class Cost(NamedTuple):

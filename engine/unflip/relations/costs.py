@@ -1,40 +1,74 @@
-"""What scoring is expected to cost in each storage.
+"""What a trial is expected to cost with each *kernel*, or way to score, and the choice of one.
 
-The estimates pick the storage and size the slices and batches; no result
-depends on them. They are fitted to one AVX2 core (benchmarks/test_storage.py).
+The estimates also size the slices and batches; no result depends on them. They come from timings
+on this processor, once a long job has made them, and until then from those in `timings.json`.
 """
 
-from unflip.jit.compiling import HAS_VECTOR_POPCOUNT
-from unflip.relations.dense.packed_rows import packed_rows_bytes
-from unflip.relations.dense.summed_rows import summed_rows_bytes
+import bisect
+import contextlib
+import functools
+import json
+import math
+import zlib
+from pathlib import Path
+
+from unflip.jit.cache import cache_folder
+from unflip.jit.compiling import CPU_FEATURES
+from unflip.saving import replacing
 
 STORAGES = ("auto", "dense", "sparse")
-# For each n³, and each n³·(share of flips). With AVX-512 the second is a guess.
-_PRODUCT, _SUMS = (3.2e-13, 2e-12) if HAS_VECTOR_POPCOUNT else (1.42e-12, 3.8e-12)
-LEAST_TO_SUM = 400  # below this n, the two are too close to compile both
+STORAGE_OF = {"counted": "dense", "summed": "dense", "listed": "sparse", "scattered": "sparse"}
+# How the three terms of a trial's time grow with n: alone, with each item's flips, and its paths.
+_POWERS = {"counted": (3, 1, 0), "summed": (2, 2, 0), "listed": (1, 1, 1), "scattered": (2, 1, 1)}
+
+Timings = dict[str, list[list[float]]]  # for each kernel, rows of n and those three terms
 
 
-def _counted_seconds(n: int) -> float:
-    return 8e-8 * n + 1.1e-9 * n**2 + _PRODUCT * n**3
+def _own_file() -> Path:
+    return cache_folder() / f"timings-{zlib.crc32(CPU_FEATURES.encode()):08x}.json"
 
 
-def _summed_seconds(n: int, flip_share: float) -> float:
-    return 1e-7 * n + (1.35e-9 + 5e-14 * n) * n**2 + _SUMS * flip_share * n**3
+@functools.cache
+def own_timings() -> Timings:
+    """Those of this processor, if it has been timed."""
+    try:
+        return json.loads(_own_file().read_text())
+    except (OSError, ValueError):
+        return {}
 
 
-def sums_rows(n: int, flip_share: float) -> bool:
-    """Whether a packed relation is scored faster by adding up rows than by counting bits."""
-    return n >= LEAST_TO_SUM and _summed_seconds(n, flip_share) < _counted_seconds(n)
+@functools.cache
+def _first_timings() -> Timings:
+    return json.loads(Path(__file__).with_name("timings.json").read_text())
 
 
-def packed_seconds(n: int, flip_share: float) -> float:
-    return _summed_seconds(n, flip_share) if sums_rows(n, flip_share) else _counted_seconds(n)
+def keep_timings(timings: Timings) -> None:
+    """Use these from now on. Like compiled code, they are lost if the cache cannot be written."""
+    own_timings().update(timings)
+    with contextlib.suppress(ValueError), replacing(_own_file()) as file:
+        file.write(json.dumps(timings).encode())
 
 
-def packed_scoring_bytes(n: int, flip_share: float, threads: int) -> int:
-    return (summed_rows_bytes if sums_rows(n, flip_share) else packed_rows_bytes)(n, threads)
+def kernel_seconds(kernel: str, n: int, flips: float, paths: float) -> float:
+    """`flips`, and `paths` of two flips, are for each item."""
+    table, counts = (own_timings() or _first_timings())[kernel], (1, flips, paths)
+
+    def at(row: list[float], growth: float = 1.0) -> float:
+        terms = zip(row[1:], counts, _POWERS[kernel], strict=True)
+        return sum(term * count * growth**power for term, count, power in terms)
+
+    above = bisect.bisect([row[0] for row in table], n)
+    if above == len(table):
+        return at(table[-1], n / table[-1][0])
+    if above == 0:
+        return at(table[0])
+    low, high = table[above - 1 : above + 1]
+    return at(low) * (at(high) / at(low)) ** math.log(n / low[0], high[0] / low[0])
 
 
-def blocks_seconds(n: int, flips: float, paths: float) -> float:
-    """`paths` counts the walks of two flips."""
-    return 6e-7 + 1.3e-8 * n + 1.6e-7 * flips + 8e-9 * paths
+def fastest_kernel(storage: str, n: int, flips: float, paths: float) -> tuple[float, str]:
+    """Its seconds and its name. A kernel's name in place of a storage leaves no choice."""
+    kernels = [name for name in STORAGE_OF if storage in (name, STORAGE_OF[name])]
+    # Under the least n that was timed, a storage's second kernel would not repay compiling it.
+    kernels = kernels[: 1 + (n >= _first_timings()[kernels[-1]][0][0])]
+    return min((kernel_seconds(name, n, flips, paths), name) for name in kernels)

@@ -13,7 +13,7 @@ from unflip.jit.compiling import kernel
 from unflip.jit.intrinsics import lowest_bit
 from unflip.jit.team import Team
 from unflip.memory import BYTES_PER_ITEM, require_memory
-from unflip.relations import costs
+from unflip.relations.costs import fastest_kernel
 from unflip.relations.dense.packed import (
     bit_word,
     empty_bits,
@@ -21,12 +21,10 @@ from unflip.relations.dense.packed import (
     toggle_bit,
     toggle_classes,
 )
-from unflip.relations.dense.packed_rows import packed_rows
-from unflip.relations.dense.summed_rows import summed_rows
+from unflip.relations.kernels import rows_bytes, rows_of_bits, rows_of_blocks
 from unflip.relations.labels import renumber
 from unflip.relations.rows import Rows
 from unflip.relations.scoring import require_square
-from unflip.relations.sparse.block_rows import block_rows, block_rows_bytes
 from unflip.relations.sparse.blocks import (
     Blocks,
     blocks_from_links,
@@ -164,9 +162,14 @@ class Relation(ABC):
         """Scratch for counting an item's links to each class of a changing partition."""
 
     @property
-    @abstractmethod
     def scoring_seconds(self) -> float:
         """The expected time to score and cut every row."""
+        return self._kernel[0]
+
+    @property
+    @abstractmethod
+    def _kernel(self) -> tuple[float, str]:
+        """That time, and the kernel that takes it."""
 
 
 @kernel
@@ -225,23 +228,16 @@ class PackedRelation(Relation):
         return self.rows_against(np.zeros(self.n, np.int32), threads)
 
     def rows_against(self, reference: Array, threads: int = 1) -> list[Rows]:
-        need = costs.packed_scoring_bytes(self.n, self._density, threads)
-        require_memory(need, f"scoring {self.n:,} items")
-        work = self._bits, reference, np.bincount(reference).astype(np.int32), threads
-        if costs.sums_rows(self.n, self._density):
-            return summed_rows(*work, blocks=False)
-        return packed_rows(*work)
+        name, sizes = self._kernel[1], np.bincount(reference).astype(np.int32)
+        require_memory(rows_bytes(name, self.n, 0, 0, threads), f"scoring {self.n:,} items")
+        return rows_of_bits(name, self._bits, reference, sizes, threads, blocks=False)
 
     @property
-    def _density(self) -> float:
-        return 2 * self.links / self.n**2
+    def _kernel(self) -> tuple[float, str]:
+        return fastest_kernel("dense", self.n, 2 * self.links / self.n, 0)
 
     def votes(self) -> Votes:
         return packed_votes(self._bits, self.n)
-
-    @property
-    def scoring_seconds(self) -> float:
-        return costs.packed_seconds(self.n, self._density)
 
 
 class BlockRelation(Relation):
@@ -277,22 +273,21 @@ class BlockRelation(Relation):
         return toggle_blocks(self._blocks, "the list of links", bytes_each)
 
     def rows(self, threads: int) -> list[Rows]:
-        need = block_rows_bytes(self.n, self._sizes.size, self._flips.nnz, threads)
+        need = rows_bytes(self._kernel[1], self.n, self._sizes.size, self._flips.nnz, threads)
         require_memory(need, f"scoring {self.n:,} items")
-        return block_rows(self._blocks, threads)
+        return rows_of_blocks(self._kernel[1], self._blocks, threads)
 
     def rows_against(self, reference: Array) -> list[Rows]:
         if np.array_equal(renumber(self._reference), reference):
             return self.rows(1)
-        indptr, indices = self.neighbours()
-        return block_rows(blocks_from_links(indptr, indices, reference), 1)
+        return BlockRelation(blocks_from_links(*self.neighbours(), reference)).rows(1)
 
     def votes(self) -> Votes:
         return block_votes(self._blocks)
 
     def check_hubs(self) -> None:
-        entries = self._flips.nnz
-        even = costs.blocks_seconds(self.n, entries / 2, entries**2 / self.n)
+        flips = self._flips.nnz / self.n
+        even = fastest_kernel("sparse", self.n, flips, flips**2)[0]
         if self.scoring_seconds > max(_HUB_SECONDS, _HUB_FACTOR * even):
             raise ValueError(
                 f"one item has {np.diff(self._flips.indptr).max():,} links that fit no class. The "
@@ -301,10 +296,10 @@ class BlockRelation(Relation):
             )
 
     @cached_property
-    def scoring_seconds(self) -> float:
+    def _kernel(self) -> tuple[float, str]:
         degrees = np.diff(self._flips.indptr)
         paths = float(np.einsum("i,i->", degrees, degrees, dtype=np.int64))
-        return costs.blocks_seconds(self.n, self._flips.nnz / 2, paths)
+        return fastest_kernel("sparse", self.n, self._flips.nnz / self.n, paths / self.n)
 
 
 def check_shape(shape: tuple[int, ...]) -> int:

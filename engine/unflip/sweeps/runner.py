@@ -5,10 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from time import monotonic
 from typing import Any
 
+from unflip.estimators.plain.timing import time_kernels
+from unflip.estimators.totals import Totals
 from unflip.jit.team import count_jobs
 from unflip.messages import say
 from unflip.models.planted.setting import Setting
 from unflip.own.generators import keeping_global_generators
+from unflip.relations.costs import keep_timings, own_timings
 from unflip.results.cells import Cell
 from unflip.results.rows import Result
 from unflip.results.store import Store, open_store
@@ -26,6 +29,7 @@ from unflip.sweeps.stopping import Stopping
 from unflip.sweeps.workers import Pool, Reply, WorkersLost
 
 SAVE_SECONDS = 2.0
+_LONG_SECONDS = 300  # of a job that can spare the time to time the kernels
 _TICK_SECONDS = 0.1
 
 
@@ -61,7 +65,7 @@ class Runner:
         self.store, self._placement, self._jobs, self._storage = store, placement, jobs, storage
         self._signals, self._draw, self._seconds = signals, draw, seconds
         self._end: float | None = None  # of the time limit, once the clock has started
-        self._saved = self._started = monotonic()
+        self._saved = self._started = self._opened = monotonic()
         self._tracks: list[OpenTrack] = []
         self._failed: list[OpenCell] = []
         self._lost, self._noted = "", set[str]()
@@ -152,6 +156,19 @@ class Runner:
         saved = self.store.saved.get(task.cell) if self.store.saved else None
         return task._replace(measures=kept_measures(task, saved))
 
+    def _repays_timing(self, tracks: list[Track]) -> bool:
+        """Whether the kernels have yet to be timed here, and this job is surely a long one."""
+        scored, done = [x for x in tracks if x.cost.shares_rows], self.store.saved | self.store.totals
+        if not scored or own_timings() or self._placement.client or self._end or self.halted:
+            return False
+        ahead = sum(
+            max(x.stopping.trials - done.get(x.cells[0], Totals()).trials, 0) * x.cost.seconds
+            for x in scored
+            if not x.stopping.adaptive
+        )
+        needed = _LONG_SECONDS - (monotonic() - self._opened)
+        return min(ahead, self._seconds or ahead) > needed < ahead / count_jobs(self._jobs)
+
     def _run_noting_faults(self, tracks: list[Track], store: Store, share: float) -> None:
         opened = [OpenTrack(track, store) for track in tracks]
         with self._until_halted():
@@ -188,6 +205,11 @@ class Runner:
                 return [None] * len(tasks)
         tasks = [self._as_saved(task) for task in tasks]
         tracks, cells = plan_tracks(tasks, self._storage), [task.cell for task in tasks]
+        if self._repays_timing(tracks):
+            say("Note: timing the kernels on this processor, once. It takes up to a minute.")
+            with self._until_halted(), self._signals.interruptible():
+                keep_timings(time_kernels())
+            tracks = plan_tracks(tasks, self._storage)
         new = {
             cell: x for cell, x in zip(cells, tasks, strict=True) if cell not in self.store.totals
         }

@@ -87,7 +87,7 @@ def _pick(logs: Array, unit: float) -> int:
 
 class Quiet(Tilting):
     def __init__(self, method: CutRule, setting: Setting, number: int, team: Team) -> None:
-        super().__init__(method, setting, "sparse", number, team)
+        super().__init__(method, setting, "listed", number, team)
         self.ways, self.leaves_out = quiet_ways(setting, method.rule(setting)), self.count_ways
         self._draw = cast(BlockDraw, self.space.draw)
         self._most = np.empty((setting.max_classes, 2), np.int64)

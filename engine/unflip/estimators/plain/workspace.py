@@ -12,7 +12,7 @@ from unflip.arrays import Array
 from unflip.jit.compiling import kernel
 from unflip.jit.team import SLICE_SECONDS, Team
 from unflip.methods.cuts.rows import cut_rows, find_labels, judge_rules, pivot_rows
-from unflip.models.planted.costs import trial_seconds
+from unflip.models.planted.costs import choose_kernel
 from unflip.models.planted.draws import (
     Draw,
     draw_in_place,
@@ -22,6 +22,7 @@ from unflip.models.planted.draws import (
     empty_draw,
 )
 from unflip.models.planted.setting import Setting
+from unflip.relations.costs import STORAGE_OF
 from unflip.relations.relation import Relation
 from unflip.relations.rows import Rows, prepare, reset
 
@@ -59,9 +60,10 @@ class Workspace:
     """The planted model's. Its instances are drawn in place, and know their true classes."""
 
     def __init__(self, setting: Setting, storage: str, threads: int = 1, spare: int = 0) -> None:
+        """`storage` may name a kernel."""
         self.model, self.threads = setting, threads
-        self.seconds = trial_seconds(setting, storage)
-        self.draw = empty_draw(setting, storage, spare=spare)
+        self.seconds, self.kernel = choose_kernel(setting, storage)
+        self.draw = empty_draw(setting, STORAGE_OF[self.kernel], spare=spare)
         self.labels, self.classes = self.draw.labels, setting.max_classes
         self.thresholds = np.empty((2, setting.n), np.int32)
         self.scratch = np.empty((2, setting.n), np.int32)
@@ -69,7 +71,7 @@ class Workspace:
 
     @cached_property
     def rows(self) -> list[Rows]:
-        return draw_rows(self.model, self.draw, self.threads)
+        return draw_rows(self.draw, self.kernel, self.threads)
 
     def draw_trial(self, trial: int) -> None:
         draw_instance(self.draw, trial)

@@ -119,7 +119,7 @@ class _Descent:
     def _errors(self) -> Array:
         """A row for each instance: its errors times n / (wrong rows) if row 0 is wrong, else 0."""
         population, n = self.population, self.setting.n
-        space = Workspace(self.setting, "sparse", spare=6 * n)
+        space = Workspace(self.setting, "listed", spare=6 * n)
         draw, rows, work = space.draw, space.rows[0], empty_wrong_rows(space, self.method)
         assert isinstance(draw, BlockDraw)
         errors = np.zeros((population.guides.size, 3))

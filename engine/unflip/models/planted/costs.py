@@ -3,38 +3,31 @@
 from unflip.memory import bytes_for, require_memory
 from unflip.models.planted.noise import most_flips
 from unflip.models.planted.setting import Setting
-from unflip.relations.costs import blocks_seconds, packed_scoring_bytes, packed_seconds
+from unflip.relations.costs import STORAGE_OF, fastest_kernel
 from unflip.relations.dense.packed import packed_bytes
 from unflip.relations.dense.summed_rows import MOST_CLASSES
-from unflip.relations.sparse.block_rows import block_rows_bytes
+from unflip.relations.kernels import rows_bytes
 from unflip.relations.sparse.blocks import MAX_ENTRIES, check_entries
 
 
-def summed_share(setting: Setting) -> float:
-    """The share of pairs that adding up rows would visit."""
-    if setting.noise.blocks and setting.max_classes > MOST_CLASSES:
-        return setting.flip_share + setting.inside_shares[1]
-    return setting.flip_share
+def choose_kernel(setting: Setting, storage: str) -> tuple[float, str]:
+    """The expected time of a whole trial of a cut rule, and the kernel that takes it."""
+    flips = 2 * setting.expected_flips / setting.n
+    if STORAGE_OF.get(storage, storage) == "dense" and setting.max_classes > MOST_CLASSES:
+        flips += setting.noise.blocks * setting.n * setting.inside_shares[1]  # every link is added
+    return fastest_kernel(storage, setting.n, flips, flips * (1 + flips))
 
 
 def trial_seconds(setting: Setting, storage: str) -> float:
-    """The expected time of a whole trial of a cut rule."""
-    n, flips = setting.n, setting.expected_flips
-    if storage == "dense":
-        return packed_seconds(n, summed_share(setting))
-    return blocks_seconds(n, flips, 2 * flips * (1 + n * setting.flip_share))
+    return choose_kernel(setting, storage)[0]
 
 
 def trial_bytes(setting: Setting, storage: str, scored: bool) -> float:
     """The memory of a whole trial of a cut rule, or if not `scored` of the instance and a copy."""
-    n, flips = setting.n, most_flips(setting)
-    if storage == "dense":
-        instance: float = packed_bytes(n) + setting.max_classes * n / 8
-        rows: float = packed_scoring_bytes(n, summed_share(setting), 1)
-    else:
-        instance = 16 * flips + 4 * n
-        rows = block_rows_bytes(n, setting.max_classes, 2 * flips, 1)
+    n, flips, classes = setting.n, most_flips(setting), setting.max_classes
+    instance = packed_bytes(n) + classes * n / 8 if storage == "dense" else 16 * flips + 4 * n
     instance *= 1 + (setting.noise.seen < 1) / 2
+    rows = rows_bytes(choose_kernel(setting, storage)[1], n, classes, 2 * flips, 1)
     return 4 * n + instance + (rows + 20 * n if scored else instance)
 
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from unflip.arrays import Array
 from unflip.jit.compiling import generic, implements, inline, kernel, subroutine
-from unflip.models.planted.costs import summed_share
 from unflip.models.planted.noise import (
     Law,
     NoiseLaw,
@@ -20,7 +19,6 @@ from unflip.models.planted.noise import (
 )
 from unflip.models.planted.partitions import PartitionLaw, draw_partition, partition_law
 from unflip.models.planted.setting import Setting
-from unflip.relations.costs import sums_rows
 from unflip.relations.dense.packed import (
     add_transpose,
     clear_bits,
@@ -28,11 +26,9 @@ from unflip.relations.dense.packed import (
     toggle_bit,
     toggle_classes,
 )
-from unflip.relations.dense.packed_rows import packed_rows
-from unflip.relations.dense.summed_rows import summed_rows
+from unflip.relations.kernels import rows_of_bits, rows_of_blocks
 from unflip.relations.relation import BlockRelation, PackedRelation, Relation
 from unflip.relations.rows import Rows
-from unflip.relations.sparse.block_rows import block_rows
 from unflip.relations.sparse.blocks import Blocks, index_pairs
 from unflip.relations.votes import Votes, block_votes, packed_votes
 
@@ -137,13 +133,11 @@ def empty_draw(setting: Setting, storage: str, shuffled: bool = True, spare: int
     return PackedDraw(*common, bits, np.empty((sizes.size, bits.shape[1]), np.uint32))
 
 
-def draw_rows(setting: Setting, draw: Draw, threads: int) -> list[Rows]:
-    """Rows over whatever instance `draw` holds, with its true classes as their reference."""
+def draw_rows(draw: Draw, name: str, threads: int) -> list[Rows]:
+    """A kernel's rows over whatever instance `draw` holds. Its true classes are their reference."""
     if isinstance(draw, PackedDraw):
-        if sums_rows(setting.n, summed_share(setting)):
-            return summed_rows(draw.bits, draw.labels, draw.sizes, threads, setting.noise.blocks)
-        return packed_rows(draw.bits, draw.labels, draw.sizes, threads)
-    return block_rows(Blocks(draw.labels, draw.sizes, draw.indptr, draw.indices), threads)
+        return rows_of_bits(name, draw.bits, draw.labels, draw.sizes, threads, draw.noise.blocks)
+    return rows_of_blocks(name, Blocks(draw.labels, draw.sizes, draw.indptr, draw.indices), threads)
 
 
 def _draw_blocks_view(draw: BlockDraw) -> Blocks:
