@@ -10,6 +10,7 @@ from scipy.special import betainc, betaincinv, ndtri, stdtrit
 from unflip.arrays import Array
 
 TAIL = 0.025
+_CLOSE = 1e-8
 _NORMAL_FROM = 1e11  # with both parameters past this, a beta law is normal to six digits
 
 
@@ -25,11 +26,15 @@ def _bisect_beta(a: Array, b: Array, level: float) -> Array:
 
 def beta_quantile(a: Any, b: Any, level: float) -> Any:
     """For numbers or arrays. SciPy's inverse is far out for some large b, so it is checked."""
+    if isinstance(a + b, int | float) and min(a, b) <= _NORMAL_FROM:  # arrays cost five times more
+        x = betaincinv(a := float(a), b := float(b), level)
+        if abs(betainc(a, b, x) - level) < _CLOSE:
+            return x
     a, b = np.asarray(a, float), np.asarray(b, float)
     normal = np.minimum(a, b) > _NORMAL_FROM
     narrow_a, narrow_b = np.where(normal, 1, a), np.where(normal, 1, b)
     x = np.asarray(betaincinv(narrow_a, narrow_b, level))
-    if (wrong := ~(abs(betainc(narrow_a, narrow_b, x) - level) < 1e-8)).any():
+    if (wrong := ~(abs(betainc(narrow_a, narrow_b, x) - level) < _CLOSE)).any():
         x[wrong] = _bisect_beta(narrow_a[wrong], narrow_b[wrong], level)
     if normal.any():
         x = np.where(normal, (a + ndtri(level) * np.sqrt(a * b / (a + b))) / (a + b), x)
@@ -38,8 +43,8 @@ def beta_quantile(a: Any, b: Any, level: float) -> Any:
 
 def binomial_interval(failures: Any, trials: Any, tail: float = TAIL) -> tuple[Any, Any]:
     """The exact (Clopper-Pearson) interval, for numbers or arrays."""
-    low = beta_quantile(np.maximum(failures, 1), trials - failures + 1, tail)
-    high = beta_quantile(failures + 1, np.maximum(trials - failures, 1), 1 - tail)
+    low = beta_quantile(failures + (failures == 0), trials - failures + 1, tail)
+    high = beta_quantile(failures + 1, trials - failures + (failures == trials), 1 - tail)
     return low * (failures > 0), np.where(failures < trials, high, 1.0)
 
 

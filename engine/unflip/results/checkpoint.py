@@ -35,11 +35,12 @@ class Checkpoint:
 
     def _read(self) -> None:
         path = self.path
-        alone, rows = parse_results(read_text(path), path)
-        if not alone:
+        untitled, rows = parse_results(read_text(path), path)
+        if not untitled or not all(row.alone for row in rows):
             raise ValueError(f"{path} has a title or a column of its own, which saving would lose")
-        for line, result, intact, _ in rows:
-            if not intact:
+        for row in rows:
+            line, result = row.line, row.result
+            if not row.intact:
                 raise ValueError(
                     f"{path}, line {line} has changed since unflip wrote it, as when a "
                     "spreadsheet rounds long numbers, so it cannot be resumed exactly"

@@ -1,5 +1,6 @@
 """The names of columns: those that every file has, and those of parameters."""
 
+import functools
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -35,6 +36,7 @@ _OTHERS = {
 }
 
 
+@functools.lru_cache(4096)
 def is_reserved(name: str) -> bool:
     """Whether a column or an attribute of results, records or comparisons has this name."""
     stem, _, end = name.removeprefix("log10_").rpartition("_")

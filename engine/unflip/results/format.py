@@ -24,8 +24,20 @@ class Saved(NamedTuple):
 
     line: int
     result: Result
-    intact: bool  # whether it still has the digits that were written
-    alone: bool  # whether it has nothing in a column of the user's own
+    texts: Texts
+    unnamed: str  # what it has in columns with no name
+
+    @property
+    def intact(self) -> bool:
+        """Whether it still has the digits that were written."""
+        check = checksum(self.texts["parameters"], self.result.cell, self.result.totals)
+        return self.texts["check"] == check and not self.unnamed
+
+    @property
+    def alone(self) -> bool:
+        """Whether it has nothing in a column of the user's own."""
+        ours = {"", *self.result, *self.result.bookkeeping, *LAST_COLUMNS}
+        return not any(text for name, text in self.texts.items() if name not in ours)
 
 
 def format_rows(rows: Collection[Mapping[str, Any]]) -> str:
@@ -49,7 +61,7 @@ def read_text(path: Path) -> str:
 
 
 def parse_results(text: str, path: Path) -> tuple[bool, list[Saved]]:
-    """Whether the file holds nothing else, no title and no column of its own; and its rows."""
+    """Whether the file has no title, and its rows."""
     lines = io.StringIO(text).readlines()
     if not (found := find_header(lines, {"method", "format", "check"})):
         raise ValueError(f"{path} is not an unflip results file: it has no header of ours")
@@ -64,19 +76,14 @@ def parse_results(text: str, path: Path) -> tuple[bool, list[Saved]]:
         except (ValueError, TypeError, ArithmeticError, AttributeError) as error:
             cause = f"{path}, line {line} is not a row of results as unflip wrote it"
             raise ValueError(f"{cause}: {error}. Was it saved from a spreadsheet?") from None
-    untitled = not "".join(lines[:index]).strip(" \n,;\t")
-    return untitled and all(row.alone for row in rows), rows
+    return not "".join(lines[:index]).strip(" \n,;\t"), rows
 
 
 def _parse_line(line: int, header: list[str], values: list[str]) -> Saved:
     row = upgrade_result(Texts(zip(header, map(str.strip, values), strict=False)))
     row.check_format()
-    result = Result(*parse_row(row))
-    intact = row["check"] == checksum(row["parameters"], result.cell, result.totals)
     unnamed = [value for name, value in itertools.zip_longest(header, values) if not name]
-    ours = {"", *result, *result.bookkeeping, *LAST_COLUMNS}
-    alone = not any(text for name, text in row.items() if name not in ours)
-    return Saved(line, result, intact and not "".join(unnamed).strip(), alone)
+    return Saved(line, Result(*parse_row(row)), row, "".join(unnamed).strip())
 
 
 def load_results(path: str | os.PathLike[str]) -> list[Result]:

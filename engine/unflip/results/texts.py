@@ -50,7 +50,7 @@ class Texts(dict[str, str]):
         return float(self._decimal(name))
 
     def whole(self, name: str) -> int:
-        return int(self._decimal(name))
+        return int(text if (text := self[name]).isdecimal() else self._decimal(name))
 
     def text(self, name: str) -> str:
         return self[name].removeprefix("'")

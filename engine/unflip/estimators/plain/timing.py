@@ -13,20 +13,23 @@ from unflip.methods.cuts.method import Bernstein
 from unflip.models.planted.setting import Setting, make_setting
 from unflip.relations.costs import Timings
 
+# Sizes lie close where trials are cheap, as whole panels and the kept corner make steps there.
+_SMALL, _MIDDLE = (28, 64, 128), (256, 400, 512, 600, 700, 1024, 1200, 2400)
 _SIZES = {
-    "counted": (32, 96, 256, 640, 2048, 4096),
-    "summed": (256, 640, 2048, 6144, 12288),
-    "listed": (32, 96, 256, 640, 2048, 6144, 32768),
-    "scattered": (256, 640, 2048, 6144, 12288),
+    "counted": (*_SMALL, *_MIDDLE, 4096),
+    "summed": (*_MIDDLE, 6144, 12288),
+    "listed": (*_SMALL, *_MIDDLE, 6144, 32768),
+    "scattered": (*_MIDDLE, 6144, 12288),
 }
 # The flips of an item, as multiples of √n: on both sides of where a kernel takes over.
 _FLIPS = {
-    "counted": (0.4, 2),
+    "counted": (0.18, 0.35, 5),
     "summed": (0.7, 5),
-    "listed": (0.01, 0.1, 0.3),
+    "listed": (0.01, 0.18, 0.35),
     "scattered": (0.1, 0.4, 1.3),
 }
-_ROUNDS = 3  # far apart, as a busy moment only ever adds time
+# A busy moment only ever adds time, so each round times again the trials that took under this.
+_PATIENCE = (1, 0.05, 0.05, math.inf, 0.05, 0.05, 0.3)
 _LEAST_SECONDS = 0.004
 
 
@@ -44,12 +47,16 @@ def time_kernels() -> Timings:
     """For each size, the terms with the least relative error."""
     from scipy.optimize import nnls
 
+    probes = sorted(
+        (n, min(share * math.sqrt(n), 0.2 * n), kernel)  # rivals are timed side by side
+        for kernel, sizes in _SIZES.items()
+        for n, share in itertools.product(sizes, _FLIPS[kernel])
+    )
     times: dict[tuple[str, int], dict[float, float]] = defaultdict(dict)
-    for _, (kernel, sizes) in itertools.product(range(_ROUNDS), _SIZES.items()):
-        for n, share in itertools.product(sizes, _FLIPS[kernel]):
-            flips, best = min(share * math.sqrt(n), 0.2 * n), times[kernel, n]
-            seconds = trial_time(kernel, make_setting(n, flips / n, sizes=[1, 2]))
-            best[flips] = min(seconds, best.get(flips, math.inf))
+    for patience, (n, flips, kernel) in itertools.product(_PATIENCE, probes):
+        if (best := times[kernel, n].get(flips, 0)) < patience:
+            seconds = trial_time(kernel, make_setting(n, flips / n))
+            times[kernel, n][flips] = min(seconds, best or seconds)
     timings: Timings = defaultdict(list)
     for (kernel, n), best in times.items():
         has_paths = kernel in ("listed", "scattered")
