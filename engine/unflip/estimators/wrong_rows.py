@@ -15,8 +15,8 @@ from unflip.jit.compiling import inline, kernel
 from unflip.jit.intrinsics import stack_words
 from unflip.jit.streams import TIES, draw_below, open_stream, shuffle
 from unflip.methods.cuts.method import CutRule
-from unflip.methods.cuts.rows import cut_row, pivot_rows
-from unflip.relations.rows import Rows, open_row, prepare, reset, row_item, row_levels
+from unflip.methods.cuts.rows import cut_row, list_row, pivot_rows
+from unflip.relations.rows import Rows, open_row, prepare, repeats_last_row, reset, row_item
 
 ORDERS = 4  # for each instance
 
@@ -52,12 +52,13 @@ def empty_wrong_rows(space: Workspace, method: CutRule) -> WrongRows:
 def find_wrong_rows(rows: Rows, work: WrongRows) -> tuple[int, int]:
     """Cut every row. Returns how many are wrong, and the wrong pairs."""
     prepare(rows, 0, reset(rows))
-    count = pairs = 0
+    count = pairs = threshold = wrong = 0
     for place in range(work.wrong.size):
         x = row_item(rows, place)
-        open_row(rows, x, place)
-        work.thresholds[x], wrong = cut_row(rows, work.rules[0], x, row_levels(rows, x))
-        work.wrong[x], pairs = wrong > 0, pairs + wrong
+        if not (place and repeats_last_row(rows, place)):
+            open_row(rows, x, place)
+            threshold, wrong = cut_row(rows, work.rules[0], x, list_row(rows, work.rules, x))
+        work.thresholds[x], work.wrong[x], pairs = threshold, wrong > 0, pairs + wrong
     for x in range(work.wrong.size):  # in index order, which no storage changes
         work.listed[count] = x
         count += work.wrong[x]

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from unflip.analysis.measures import FAILURE_RATE
+from unflip.arrays import Array
 from unflip.checks import one_of, whole_number
 from unflip.methods.base import Method
 from unflip.methods.cuts.method import Bernstein, CutRule, Thesis
@@ -17,7 +18,7 @@ from unflip.methods.cuts.rules import plain_rule
 from unflip.models.planted.setting import Setting
 from unflip.theory.critical import right_in_limit
 from unflip.theory.quiet import quiet_ways
-from unflip.theory.stars import log_star_failure
+from unflip.theory.stars import Way, star_ways
 
 MAX_N = 10**9
 _MOST_RANDOM_CLASSES = 1000
@@ -58,20 +59,28 @@ def _check(method: Method | None, setting: Setting) -> CutRule:
     return method
 
 
-@functools.lru_cache(maxsize=4096)
-def law_parts(method: Method | None, setting: Setting) -> tuple[float, float]:
-    """The log chances of failing through the stars, and through a quiet class."""
-    skips, p = _check(method, setting).skips, setting.told_p
-    if not p:
+def _rule(method: Method | None, setting: Setting) -> Array:
+    return plain_rule(_check(method, setting).skips, setting.n, setting.told_p, setting.epsilon)
+
+
+def law_ways(method: Method | None, setting: Setting) -> Iterator[Way]:
+    """Of failing through the stars."""
+    rule = _rule(method, setting)
+    if not (p := setting.told_p):
         raise ValueError("the law needs p above 0: with no noise, nothing is left to chance")
-    rule, stars = plain_rule(skips, setting.n, p, setting.epsilon), []
     for sizes, chance in _worst_partitions(setting):
         if not right_in_limit(tuple(sizes.elements()), setting.epsilon, p):
             raise ValueError(
                 f"p = {p:g} is past the critical p of these classes, so the error does not fall"
             )
-        stars.append(chance + log_star_failure(rule, sizes))
-    quiet = quiet_ways(setting, rule, _MOST_SIZES).logs if skips else np.zeros(0)
+        yield from star_ways(rule, sizes, chance)
+
+
+@functools.lru_cache(maxsize=4096)
+def law_parts(method: Method | None, setting: Setting) -> tuple[float, float]:
+    """The log chances of failing through the stars, and through a quiet class."""
+    stars, rule = [way.log for way in law_ways(method, setting)], _rule(method, setting)
+    quiet = quiet_ways(setting, rule, _MOST_SIZES).logs if rule["skips"][0] else np.zeros(0)
     return float(np.logaddexp.reduce(stars)), float(np.logaddexp.reduce(quiet, initial=-np.inf))
 
 

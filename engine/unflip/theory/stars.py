@@ -7,6 +7,7 @@ which are independent, so each way to fail has a Chernoff cost.
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
@@ -18,6 +19,17 @@ from unflip.methods.cuts.rules import cut_table
 _MOST_KINDS = 3  # of the other classes, by size
 # What an item can be: no neighbour of x; or one, with each choice of links to y and z.
 _X, _Y, _Z = np.array([[0, 1, 1, 1, 1], [0, 0, 1, 0, 1], [0, 0, 0, 1, 1]], float)
+
+
+class Way(NamedTuple):
+    """One way to fail, at its cheapest point."""
+
+    log: float  # of its chance
+    home: int
+    away: int
+    classes: int
+    counts: Array  # the items of each kind: see `_Row`
+    tilted: Array  # [kind, what an item can be]
 
 
 @kernel
@@ -62,6 +74,7 @@ class _Row:
     def __init__(self, rule: Array, home: int, away: int, others: Counter[int]) -> None:
         self.rule, self.home, self.away, p = rule, home, away, float(rule["p"][0])
         kinds = [(max(home - 2, 0), 1), (away - 1, 1), *_others(others)]
+        self.classes = 2 + others.total()
         self.counts = np.array([size * count for size, count in kinds], float)
         rates = np.where(np.eye(len(kinds)), 1 - p, p)[:, :, None]  # [of an item of, to one of]
         x, y, z = (np.where(x, rates[k], 1 - rates[k]) for x, k in ((_X, 0), (_Y, 0), (_Z, 1)))
@@ -81,8 +94,8 @@ class _Row:
         size = _distance(exponent[1], variance[0])
         return mean[0] - math.copysign(size, exponent[1]) + gap - round(gap)
 
-    def _chance(self, terms: Sequence[Array], least: Sequence[float]) -> tuple[float, float]:
-        """The log chance that some x, y and z meet these bounds, and the true gap if they do."""
+    def _chance(self, terms: Sequence[Array], least: Sequence[float]) -> Way:
+        """That some x, y and z meet these bounds."""
         logs, rates = np.log(self.chances), np.zeros(len(least))
         _tilt(self.counts, logs, np.array(terms), np.array(least, float), rates)
         log_norms = np.logaddexp.reduce(logs, axis=1, keepdims=True)
@@ -98,22 +111,23 @@ class _Row:
             new, old = (part / np.maximum(part.sum(axis=0), 1e-300) for part in parts)
             own = (parts[0] * np.log(np.maximum(new, 1e-300) / old)).sum(axis=0) @ self.counts
             choices += min(own, math.log(count))
-        return choices - cost - gaussian, self.counts @ (tilted * self.gap).sum(axis=1)
+        log = choices - cost - gaussian
+        return Way(log, self.home, self.away, self.classes, self.counts, tilted)
 
-    def _rival(self, cut: int, gaps: Sequence[Array], lost: Sequence[float]) -> float:
+    def _rival(self, cut: int, gaps: Sequence[Array], lost: Sequence[float]) -> Iterator[Way]:
         """That this cut wins, whose gap is the least of `gaps`, each less what strays take."""
         if not self.rule["first"][0] <= cut <= self.rule["last"][0]:
-            return -math.inf
+            return
         gap, step = self.home / 2, max(self.home / 20, 1)
         for _ in range(3 if abs(cut - self.home) > 1 else 1):  # along the edge of the failing set
             tie = self._as_good(cut, gap)
             slope = (self._as_good(cut, gap + step) - tie) / step
             terms = [each - slope * self.gap for each in gaps]
-            chance, gap = self._chance(terms, [tie - slope * gap + each for each in lost])
-        return chance
+            way = self._chance(terms, [tie - slope * gap + each for each in lost])
+            gap = self.counts @ (way.tilted * self.gap).sum(axis=1)
+        yield way
 
-    def ways(self) -> Iterator[float]:
-        """The log chance of each way to fail."""
+    def ways(self) -> Iterator[Way]:
         home, levels, strays = self.home, self.levels, self.strays
         first, last = int(self.rule["first"][0]), int(self.rule["last"][0])
         cuts = np.r_[np.linspace(first, last, 65).round(), home - 1, home + 1]
@@ -121,11 +135,11 @@ class _Row:
         flat = cut_table(self.rule, cuts, 0 * cuts)[2].min(initial=math.inf)
         mean, variance, _, _ = cut_table(self.rule, [home], [0])[:, 0]
         gap = mean - math.copysign(_distance(flat, variance), flat) if cuts.size else 0
-        yield self._chance([-self.gap], [-max(gap, 0)])[0]
-        yield self._rival(home + 1, [_Z - each for each in levels[1:]], strays[1:])
-        yield self._rival(home - 1, [levels[0] - _Y], strays[:1])
+        yield self._chance([-self.gap], [-max(gap, 0)])
+        yield from self._rival(home + 1, [_Z - each for each in levels[1:]], strays[1:])
+        yield from self._rival(home - 1, [levels[0] - _Y], strays[:1])
         if len(levels) > 2:
-            yield self._rival(
+            yield from self._rival(
                 home + self.away, list(levels[1] - levels[2:]), strays[1] + strays[2:]
             )
 
@@ -135,11 +149,10 @@ def _distance(exponent: float, variance: float) -> float:
     return abs(exponent) / 3 + math.sqrt(exponent**2 / 9 + 2 * variance * abs(exponent))
 
 
-def log_star_failure(rule: Array, sizes: Counter[int]) -> float:
-    """For classes of these sizes. The stars are tried in the smallest two, and in the largest."""
-    ordered, logs = sorted(sizes), []
+def star_ways(rule: Array, sizes: Counter[int], log_sizes: float) -> Iterator[Way]:
+    """For sizes with this log chance. Stars are tried in the smallest two, and in the largest."""
+    ordered = sorted(sizes)
     for home in (tried := {*ordered[:2], ordered[-1]}):
         for away in tried & set(rest := sizes - Counter([home])):
-            row = _Row(rule, home, away, rest - Counter([away]))
-            logs += [each + math.log(sizes[home] * rest[away]) for each in row.ways()]
-    return float(np.logaddexp.reduce(logs))
+            for way in _Row(rule, home, away, rest - Counter([away])).ways():
+                yield way._replace(log=way.log + math.log(sizes[home] * rest[away]) + log_sizes)

@@ -26,6 +26,11 @@ def _bits(stars: int) -> Array:
     return np.arange(2**stars)[:, None] >> np.arange(stars) & 1
 
 
+def _rates(chances: Array) -> Array:
+    """[star, group]"""
+    return (chances @ _bits(int(math.log2(chances.shape[1])))).T
+
+
 def _independent(rates: Array) -> Array:
     """[group, pattern], from the rates of flips by [star, group]."""
     bits = _bits(len(rates))[None]
@@ -49,8 +54,7 @@ class Mode(NamedTuple):
 
     @property
     def rates(self) -> Array:
-        """[star, group]"""
-        return (self.chances @ _bits(int(math.log2(self.chances.shape[1])))).T
+        return _rates(self.chances)
 
     def is_like(self, other: "Mode") -> bool:
         """Whether each would often draw what the other does."""
@@ -99,6 +103,21 @@ def _line_for(
     return role, group, round(count), 1 + int(math.sqrt(count))
 
 
+def heaviest_line(chances: Array, items: Array, truth: Truth) -> tuple[int, int, int, int]:
+    """The heavy star is the one whose flips are least likely."""
+    rates = _rates(chances)
+    surprise = items * (
+        rates * np.log(rates / truth.rates) + (1 - rates) * np.log((1 - rates) / (1 - truth.rates))
+    )
+    heavy = max((harm for harm in HARMS if harm[0] < len(rates)), key=lambda harm: surprise[harm])
+    return _line_for(chances, items, truth, *heavy)
+
+
+def starting_mutual(chances: Array) -> Array:
+    """The stars' own pairs start half at random."""
+    return 0.5 * chances + 0.5 / chances.size
+
+
 def starting_modes(
     setting: Setting, truth: Truth, units: Iterator[float], reach: float
 ) -> Iterator[Mode]:
@@ -118,7 +137,7 @@ def starting_modes(
             way = min(next(units) * (0.1 + spread / abs(goal - rate)), 0.4)
             rates[role, group] += (goal - rate) * (reach if (role, group) == heavy else way)
         chances = _independent(rates)
-        chances[MUTUAL] = 0.5 * chances[MUTUAL] + 0.5 / chances.shape[1]
+        chances[MUTUAL] = starting_mutual(chances[MUTUAL])
         yield Mode(
             chances, np.array(shapes, float), _line_for(chances, items, truth, *heavy), items
         )
@@ -156,14 +175,8 @@ def fit_mode(mode: Mode, samples: Samples, logs: Array, truth: Truth) -> Mode:
     )
     prior[MUTUAL] = 0.2 / prior.shape[1]
     chances = (seen.chances + prior) / (seen.chances + prior).sum(axis=1, keepdims=True)
-    # The heavy star is the one whose flips are least likely.
-    rates = Mode(chances, *mode[1:]).rates
-    surprise = items * (
-        rates * np.log(rates / truth.rates) + (1 - rates) * np.log((1 - rates) / (1 - truth.rates))
-    )
-    heavy = max((harm for harm in HARMS if harm[0] < len(rates)), key=lambda harm: surprise[harm])
-    line = _line_for(chances, items, truth, *heavy)
-    if heavy == mode.line[:2]:
+    line = heaviest_line(chances, items, truth)
+    if (heavy := line[:2]) == mode.line[:2]:
         least = samples.least[kept]
         line = (*heavy, round(float(weights @ least)), 1 + int(0.7 * least.std()))
     return Mode(chances, _fit_shapes(samples.shapes[kept], weights), line, items)

@@ -8,10 +8,12 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from unflip.arrays import Array
+from unflip.estimators.importance.cheapest import cheapest_modes
 from unflip.estimators.importance.credit import empty_credit
 from unflip.estimators.importance.judges import Judge, Judges, RuleJudge
 from unflip.estimators.importance.modes import Mode, fit_mode, stack_modes, starting_modes, true_law
@@ -82,7 +84,11 @@ class Tilting:
         self._seconds, self._drawn = 8 * space.seconds * method.slowness, 0
         # A cut rule's likeliest failures are often not those that misplace most.
         self._powers = (0.0, 1.0) if isinstance(self.judges.exact, RuleJudge) else (0.5,)
-        self._round = _ROUND * (1 + stars)
+        self._round, self._method = _ROUND * (1 + stars), method
+
+    @cached_property
+    def _cheapest(self) -> list[Mode]:
+        return cheapest_modes(self._method, self.setting, self.truth)
 
     def sample(self, judge: Judge, modes: Sequence[Mode], counts: Sequence[int]) -> list[Samples]:
         """This many from each mode, as one mixture. One more count is that of plain trials."""
@@ -142,7 +148,11 @@ class Tilting:
         return climbs
 
     def _start(self, power: float) -> Iterator[_Climb]:
-        """Each start, from the nearest reach at which its samples fail."""
+        """The law's points if their samples fail; else each start from the nearest such reach."""
+        known = [_Climb(mode, power) for mode in self._cheapest]
+        if known and all(self._step(each, self._round) for each in known):
+            yield from known
+            return
         starts = (starting_modes(self.setting, self.truth, self._units, x) for x in _REACHES)
         for tries in zip(*starts, strict=True):
             climbs = (_Climb(mode, power) for mode in tries)

@@ -30,6 +30,7 @@ class PackedRows(NamedTuple):
     strip: Array
     loaded: Array  # the number of the strip that is in `strip`, or -1
     tallies: Array
+    rests: Array
     levels: Levels
 
 
@@ -48,6 +49,7 @@ def packed_rows(bits: Array, reference: Array, sizes: Array, threads: int) -> li
             strip=np.zeros((STRIP, stride), dtype),
             loaded=np.full(1, -1),
             tallies=np.zeros((TALLIES, stride), np.int32),
+            rests=np.zeros(1, np.int64),
             levels=empty_levels(n),
         )
         for _ in range(threads)

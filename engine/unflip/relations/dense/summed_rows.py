@@ -46,6 +46,7 @@ class SummedRows(NamedTuple):
     labels: Array  # each row's base
     planes: Array
     tallies: Array
+    rests: Array
     levels: Levels
 
 
@@ -82,6 +83,7 @@ def summed_rows(
             labels=np.empty(STRIP, np.int64),
             planes=_aligned_zeros(STRIP * LANES * depth).reshape(STRIP, -1),
             tallies=np.zeros((TALLIES, strip_stride(width)), np.int32),
+            rests=np.zeros(1, np.int64),
             levels=empty_levels(n),
         )
         for thread in range(threads)

@@ -39,6 +39,7 @@ class ScatteredRows(NamedTuple):
     shift: Array  # D[j, x]
     strip: Array  # of one row
     tallies: Array
+    rests: Array
     levels: Levels
 
 
@@ -60,6 +61,7 @@ def scattered_rows(blocks: Blocks, threads: int) -> list[ScatteredRows]:
             shift=np.zeros(classes, np.int32),
             strip=np.zeros((1, width), dtype),
             tallies=np.zeros((TALLIES, width), np.int32),
+            rests=np.zeros(1, np.int64),
             levels=empty_levels(n),
         )
         for _ in range(threads)
