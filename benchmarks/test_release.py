@@ -17,6 +17,22 @@ def run(trials):
 unflip.sweep(min({n}, 1000), {p!r}, method={method!r}, trials=100, jobs=1)
 print(*min(run({trials}) for _ in range({runs})))
 """
+RARE_TIMER = """
+import time, unflip
+(row,) = unflip.sweep({cell}, estimator="importance", trials=6, jobs=1)
+value, low, high = row.log10("failure_rate")
+print(row.seconds, value, high - low)
+"""
+LOAD_TIMER = """
+import time, unflip
+unflip.sweep(range(20, 120), [step / 50 for step in range(1, 11)], trials=200, out={path!r})
+def load():
+    start = time.perf_counter()
+    unflip.load_results({path!r})[0].misclassification_high
+    return time.perf_counter() - start
+print(min(load() for _ in range(5)))
+"""
+ONLY_LATEST = pytest.mark.parametrize("released", ["33a722f"], ids=["0.2.0"], indirect=True)
 
 
 @pytest.fixture(scope="module", params=["cfe91a9", "33a722f"], ids=["0.1.0", "0.2.0"])
@@ -40,12 +56,37 @@ def released(request, tmp_path_factory):
         ("genie", 100, 0.35, 3000),
         *(("likelihood", n, 0.1, 3000) for n in (30, 100)),
         *(("likelihood", 2000, p, 50) for p in (0.1, 0.4)),
+        ("bernstein", 4500, 0.09, 9),
     ],
 )
 def test_trial(race, released, method, n, p, trials):
-    code = TIMER.format(n=n, p=p, method=method, trials=trials, runs=1 if 10**4 < n < 10**5 else 3)
+    code = TIMER.format(n=n, p=p, method=method, trials=trials, runs=2 if 10**4 < n < 10**5 else 5)
     ours, errors = race.benchmark.pedantic(baselines.python, ("-c", code)).split()
     theirs, old_errors = baselines.python("-c", code, env=released).split()
     assert errors == old_errors or method == "likelihood"
     ours, theirs = float(ours), float(theirs)
+    race.note(f"{race.show(ours):>9} | release {race.show(theirs)} | {theirs / ours:.2f}×")
+
+
+@ONLY_LATEST
+@pytest.mark.parametrize("cell", ["1600, 0.1, sizes=[3, 7]", "2000, '1/n'"])
+def test_importance(race, released, cell):
+    """The time that an interval needs goes as the square of its width, so both are given."""
+    code = RARE_TIMER.format(cell=cell)
+    outputs = (
+        race.benchmark.pedantic(baselines.python, ("-c", code)),
+        baselines.python("-c", code, env=released),
+    )
+    (ours, *figures), (theirs, *old_figures) = (map(float, each.split()) for each in outputs)
+    widths = ", ".join("log10 {:.2f}, width {:.2f}".format(*x) for x in (figures, old_figures))
+    race.note(
+        f"{race.show(ours):>9} | release {race.show(theirs)} | {theirs / ours:.2f}× | {widths}"
+    )
+
+
+@ONLY_LATEST
+def test_load_results(race, released, tmp_path):
+    new, old = (LOAD_TIMER.format(path=str(tmp_path / name)) for name in ("new.csv", "old.csv"))
+    ours = float(race.benchmark.pedantic(baselines.python, ("-c", new)))
+    theirs = float(baselines.python("-c", old, env=released))
     race.note(f"{race.show(ours):>9} | release {race.show(theirs)} | {theirs / ours:.2f}×")

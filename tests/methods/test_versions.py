@@ -27,7 +27,7 @@ PINNED_METHODS = {
 PINNED_ESTIMATORS = {
     "plain": (1, 0.0100575),
     "splitting": (2, 0.0664819),
-    "importance": (1, 0.0674183),
+    "importance": (2, 0.0674183),
 }
 
 

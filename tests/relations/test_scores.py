@@ -10,11 +10,12 @@ from helpers import every_storage, matrices, seeds
 from unflip.jit.team import Team
 from unflip.methods.cuts.rows import find_labels, find_thresholds
 from unflip.methods.cuts.rules import cut_rule
-from unflip.relations.dense import packed_rows
-from unflip.relations.dense.summed_rows import summed_rows
+from unflip.relations.dense import mirror, packed_rows
 from unflip.relations.inputs import store
+from unflip.relations.kernels import rows_of_bits, rows_of_blocks
 from unflip.relations.labels import renumber
 from unflip.relations.scoring import dense_scores
+from unflip.relations.sparse.blocks import blocks_from_links
 
 
 @given(matrices(), st.sampled_from([bool, np.int8, np.uint8, np.int64, np.float32, float]))
@@ -40,10 +41,12 @@ def test_sparse_in_gives_sparse_out(matrix, layout, storage, kind):
     assert np.array_equal(given_matrix.toarray(), matrix)
 
 
-@pytest.mark.parametrize("budget", [0, 100_000, 1 << 29])
+@pytest.mark.parametrize("budget", [0, 600_000, 1 << 29])
 @pytest.mark.parametrize("narrow_limit", [0, 1 << 16])
-def test_any_budget_and_score_width_gives_the_same(monkeypatch, budget, narrow_limit):
-    monkeypatch.setattr(packed_rows, "SCORE_BUDGET", budget)
+@pytest.mark.parametrize("kernel", ["counted", "summed"])
+def test_any_budget_and_score_width_gives_the_same(monkeypatch, budget, narrow_limit, kernel):
+    monkeypatch.setattr("unflip.relations.relation.fastest_kernel", lambda *_: (0.01, kernel))
+    monkeypatch.setattr(mirror, "SCORE_BUDGET", budget)
     monkeypatch.setattr("unflip.relations.dense.strips._NARROW_LIMIT", narrow_limit)
     monkeypatch.setattr("unflip.jit.team.WORTH_SHARING_SECONDS", 1e-9)
     relation = unflip.sample(1077, 0.3, seed=2).relation
@@ -56,7 +59,7 @@ def test_any_budget_and_score_width_gives_the_same(monkeypatch, budget, narrow_l
 def test_memory_for_scores_stays_within_the_budget():
     n = 500_000
     beside_bits = packed_rows.packed_rows_bytes(n, 1) - n * n / 8
-    assert beside_bits < 1.5 * packed_rows.SCORE_BUDGET
+    assert beside_bits < 1.5 * mirror.SCORE_BUDGET
 
 
 @pytest.mark.parametrize("dtype", [bool, np.int8, np.uint8])
@@ -100,17 +103,47 @@ def test_bad_matrices_name_their_cause(kind, matrix, cause):
         unflip.scores(kind(np.array(matrix)))
 
 
+def rows_of(kernel, matrix, reference, blocks=True):
+    relation, sizes = store(matrix), np.bincount(reference).astype(np.int32)
+    if kernel in ("counted", "summed"):
+        return rows_of_bits(kernel, relation.packed(), reference, sizes, 2, blocks)
+    return rows_of_blocks(kernel, blocks_from_links(*relation.neighbours(), reference), 2)
+
+
+def check_cuts(rows, matrix, names, p, epsilon):
+    n = len(matrix)
+    rules = np.concatenate([cut_rule(name == "thesis", n, p, epsilon) for name in names])
+    thresholds = np.empty((len(names), n), np.int32)
+    wrong = find_thresholds(rows, rules, Team(), 0, thresholds)
+    for name, ours, pairs in zip(names, thresholds, wrong, strict=True):
+        cuts, found, labels = naive.recover(matrix, name, p, epsilon)
+        assert np.array_equal(ours, cuts) and pairs == naive.wrong_pairs(rows[0].reference, found)
+        assert np.array_equal(renumber(find_labels(rows[0], ours, Team(), 0)), labels)
+
+
+@pytest.mark.parametrize("kernel", ["summed", "scattered"])
 @given(st.one_of(matrices(), matrices(st.sampled_from([257, 513, 1030]))), seeds, st.booleans())
-@settings(max_examples=40)
-def test_summed_rows_are_exact_for_any_reference(matrix, seed, blocks):
+@settings(max_examples=30)
+def test_whole_rows_are_exact_for_any_reference(kernel, matrix, seed, blocks):
     n, rng = len(matrix), np.random.default_rng(seed)
     classes = rng.choice([1, 3, n])
     reference = renumber(naive.pivot(matrix) if seed % 2 else rng.integers(classes, size=n))
-    sizes, expected = np.bincount(reference).astype(np.int32), naive.scores(matrix)
-    rows = summed_rows(store(matrix).packed(), reference, sizes, 2, blocks)
-    assert np.array_equal(dense_scores(rows, Team(2), 1.0), expected)
-    thresholds = np.empty((1, n), np.int32)
-    (wrong,) = find_thresholds(rows, cut_rule(True, n, 0.1, 0.3), Team(), 0, thresholds)
-    _, found, labels = naive.recover(matrix, "thesis", 0.1, 0.3)
-    assert wrong == naive.wrong_pairs(reference, found)
-    assert np.array_equal(renumber(find_labels(rows[0], thresholds[0], Team(), 0)), labels)
+    rows = rows_of(kernel, matrix, reference, blocks)
+    assert np.array_equal(dense_scores(rows, Team(2), 1.0), naive.scores(matrix))
+    check_cuts(rows, matrix, ["thesis"], 0.1, 0.3)
+
+
+@pytest.mark.parametrize("kernel", ["counted", "summed", "listed", "scattered"])
+@pytest.mark.parametrize("seed", range(8))
+def test_outlines_give_the_thresholds_of_all_levels(kernel, seed):
+    """Classes stand well apart, but a few items have many flips, or lie in the wrong block."""
+    rng = np.random.default_rng(seed)
+    n, p = int(rng.integers(300, 700)), [0.002, 0.006, 0.015, 0.1][seed % 4]
+    truth = renumber(rng.choice(4, n, p=[0.45, 0.3, 0.25, 0] if seed < 6 else [0.3, 0.3, 0.3, 0.1]))
+    matrix = naive.noisy(rng, truth, p)
+    for x in rng.choice(n, 2 * (seed > 3)):
+        matrix[x] = matrix[:, x] = matrix[x] ^ (rng.random(n) < 0.03)
+    truth[0] = (truth[0] + (seed == 5)) % 3
+    rows = rows_of(kernel, matrix, renumber(truth))
+    for names in (["bernstein"], ["bernstein", "thesis"]):
+        check_cuts(rows, matrix, names, p, 0.2)

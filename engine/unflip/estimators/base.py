@@ -40,7 +40,9 @@ class Work(NamedTuple):
     def tiny(self) -> "Work":
         """Small trials that need the same kernels, of the built-in methods at their defaults."""
         model, kinds = self.model, (type(each) for each in self.methods if not each.own)
-        storage = choose_kernel(model, self.storage)[1] if isinstance(model, Setting) else self.storage
+        storage = (
+            choose_kernel(model, self.storage)[1] if isinstance(model, Setting) else self.storage
+        )
         methods = tuple(kind() for kind in dict.fromkeys(kinds))
         ours = tuple(each for each in self.measures if not each.code)
         return Work(_TINY[model.complete], methods, storage, measures=ours)

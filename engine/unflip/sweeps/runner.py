@@ -158,7 +158,10 @@ class Runner:
 
     def _repays_timing(self, tracks: list[Track]) -> bool:
         """Whether the kernels have yet to be timed here, and this job is surely a long one."""
-        scored, done = [x for x in tracks if x.cost.shares_rows], self.store.saved | self.store.totals
+        scored, done = (
+            [x for x in tracks if x.cost.shares_rows],
+            self.store.saved | self.store.totals,
+        )
         if not scored or own_timings() or self._placement.client or self._end or self.halted:
             return False
         ahead = sum(

@@ -47,7 +47,7 @@ class Importance(ByRuns):
     population: int = 2000
 
     name = "importance"
-    version = 1
+    version = 2
     usual_n = (60, 100, 200, 400)
 
     def __post_init__(self) -> None:

@@ -65,7 +65,7 @@ def under_each_model(contest: Contest) -> Iterator[Fit]:
     for fitter in () if peak.settled or is_close(contest, strictly=True) else contest.fitters:
         if fitter is not peak.fitter:
             yield (fit := fitter.climb(peak.labels))
-            if 0 < fit.strength and fit.classes <= FEW_CLASSES:
+            if fit.strength > 0 and fit.classes <= FEW_CLASSES:
                 yield from split(contest, fit)
 
 

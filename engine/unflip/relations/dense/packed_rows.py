@@ -8,7 +8,14 @@ from unflip.arrays import Array
 from unflip.jit.compiling import implements, subroutine, unsigned
 from unflip.jit.vectors import LANES, score_panel, score_tile
 from unflip.relations import rows as interface
-from unflip.relations.dense.mirror import Corner, corner_bytes, count_bands, empty_corner, recall_strip, tile_start
+from unflip.relations.dense.mirror import (
+    Corner,
+    corner_bytes,
+    count_bands,
+    empty_corner,
+    recall_strip,
+    tile_start,
+)
 from unflip.relations.dense.packed import packed_bytes
 from unflip.relations.dense.strips import TALLIES, answers_from_strips, score_type, strip_stride
 from unflip.relations.rows import Levels, empty_levels

@@ -15,7 +15,13 @@ from unflip.jit.intrinsics import highest_bit, lowest_bit, prefetch
 from unflip.jit.vectors import LANES
 from unflip.relations import rows as interface
 from unflip.relations.dense.adders import AT_ONCE, COLUMNS, add_rows, read_planes
-from unflip.relations.dense.mirror import Corner, corner_bytes, empty_corner, keep_strip, recall_strip
+from unflip.relations.dense.mirror import (
+    Corner,
+    corner_bytes,
+    empty_corner,
+    keep_strip,
+    recall_strip,
+)
 from unflip.relations.dense.packed import bit_word, fill_masks
 from unflip.relations.dense.strips import TALLIES, answers_from_strips, score_type, strip_stride
 from unflip.relations.rows import Levels, empty_levels
