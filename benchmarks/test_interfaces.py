@@ -25,6 +25,7 @@ from unflip.methods import peers
 from unflip.methods.base import Context
 from unflip.methods.peers.graphs import Leiden
 from unflip.methods.peers.spectra import Spectral
+from unflip.theory.law import law_parts
 
 CASES = []
 SIZES = [2, 5, 13]
@@ -355,6 +356,98 @@ def command_plot(cells, folder):
     return command(f"plot {folder}/{cells}.csv --out {folder}/a.png"), script(
         "import numba, matplotlib.figure"
     )
+
+
+MODELS = {
+    "lfr": {"model": "lfr(mu=0.37, degree=13, max_degree=41)"},
+    "blocks": {"model": "blocks(rates='41/n 3/n; 3/n 23/n', sizes=2:5, degree_exponent=2.7)"},
+    "power": {"sizes": "power(2.2, 1, 90)", "p_in": 0.7, "p_out": "0.3/n"},
+}
+
+
+@case("sample, and Infomap", 701, 7001, *itertools.product(MODELS, ("call", "command")))
+def model_sweep(n, _, variant):
+    """Two trials of `likelihood`, with the measure `ami`."""
+    model, way = MODELS[variant[0]], variant[1]
+
+    def theirs():
+        for trial in range(2):
+            graph_of(unflip.sample(n, **model, trial=trial).relation.to_sparse()).community_infomap(
+                trials=1
+            )
+
+    asked = {"n": n, **model, "method": "likelihood", "measures": "ami", "trials": 2, "jobs": 1}
+    words = [f"--{name.replace('_', '-')}={value}" for name, value in asked.items()]
+    if way == "command":
+        return lambda: baselines.python("-m", "unflip", "sweep", *words), theirs
+    return lambda: unflip.sweep(**asked), theirs
+
+
+def leaky(n, rng, leak=0.1):
+    labels = rng.integers(3, size=n)
+    across = np.triu(rng.random((n, n)) < leak)
+    return np.equal.outer(labels, labels) | across | across.T, labels
+
+
+def first_link(relation):
+    return relation.to_dense().argmax(axis=1)
+
+
+@case("a loop with scikit-learn's ARI", 41, 401)
+def own_code(n, _):
+    from sklearn.metrics import adjusted_rand_score
+
+    def theirs():
+        for trial in range(50):
+            links, labels = leaky(n, np.random.default_rng(trial))
+            adjusted_rand_score(labels, links.argmax(axis=1))
+
+    return lambda: unflip.sweep(n, model=leaky, method=first_link, trials=50, jobs=1), theirs
+
+
+@case("a sweep for each", 11, 101)
+def parameter_grid(cells, _):
+    methods = [f"bernstein(p={p:.4f})" for p in np.linspace(0.05, 0.3, cells)]
+    return lambda: unflip.sweep(61, 0.1, method=methods, trials=100, jobs=1), lambda: [
+        unflip.sweep(61, 0.1, method=each, trials=100, jobs=1) for each in methods
+    ]
+
+
+@case("pandas' own table", 7, 101, "call", "command")
+def table(cells, folder, way):
+    rows = unflip.sweep(range(21, 21 + cells), trials=20, out=(path := folder / f"{cells}.csv"))
+    if way == "command":
+        theirs = f"import pandas; pandas.read_csv({str(path)!r}).to_html()"
+        return command(f"table {path} --out {folder}/table.tex"), script(theirs)
+    return lambda: unflip.table(rows, format="latex"), lambda: pandas.DataFrame(rows).to_html()
+
+
+@case("failure_bound", 301, 10_000_019, "bernstein", "thesis")
+def predicted_failure(n, _, method):
+    def ours():
+        law_parts.cache_clear()
+        return unflip.predicted_failure(n, method=method, sizes=SIZES)
+
+    return ours, lambda: unflip.failure_bound(n, "1/n", 0.1)
+
+
+@case("200 plain trials", 307, 3001, "call", "command")
+def thesis_importance(n, _, way):
+    asked = {"method": "thesis", "sizes": "2:5", "jobs": 1}
+    theirs = functools.partial(unflip.sweep, n, trials=200, **asked)
+    if way == "command":
+        words = "--method thesis --sizes 2:5 --jobs 1 --estimator importance --trials 2"
+        return command(f"sweep --n {n} {words}"), theirs
+    return lambda: unflip.sweep(n, estimator="importance", trials=2, **asked), theirs
+
+
+@case("igraph's own reader", 1001, 30_011, "gml", "net")
+def read_graph(links, folder, kind):
+    frame, path = pandas.read_csv(edge_list(links, folder, "names")), folder / f"edges.{kind}"
+    graph = igraph.Graph.DataFrame(frame, False, use_vids=False)
+    graph.vs["label"] = graph.vs["name"]
+    graph.write(str(path))
+    return lambda: unflip.read(path), lambda: igraph.read(str(path))
 
 
 @pytest.mark.parametrize(("make", "arguments", "size", "grow", "baseline"), CASES)

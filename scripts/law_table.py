@@ -6,6 +6,7 @@ Usage: law_table.py [SEED]. Settings are drawn at random. It takes about half an
 import math
 import sys
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
@@ -30,15 +31,38 @@ def log10_law(setting: dict[str, Any], method: str) -> float:
         return 0
 
 
+def draw_setting(rng: Rng, kind: int, largest: int) -> dict[str, Any]:
+    rates = [f"{rng.uniform(0.3, 4):.1f}/n", "n^-0.5", round(rng.uniform(0.02, 0.2), 2)]
+    setting = {"n": round(100 * (largest / 100) ** rng.random()), "p": rates[kind % 3]}
+    return setting | draw_classes(rng, 0.2)
+
+
+def searched(**asked: Any) -> unflip.Result:
+    """Importance sampling that takes no start from the law."""
+    with mock.patch("unflip.estimators.importance.tilting.cheapest_modes", return_value=[]):
+        return unflip.sweep(**asked, estimator="importance")[0]
+
+
+def print_starts(rng: Rng, count: int) -> None:
+    ratios: list[list[float]] = []
+    while len(ratios) < count:
+        if log10_law(setting := draw_setting(rng, len(ratios), 600), "bernstein") < -18:
+            asked = setting | {"trials": 4, "population": 500}
+            rows = unflip.sweep(**asked, estimator="importance")[0], searched(**asked)
+            logs = [(row.log10_failure_rate, row.log10_misclassification) for row in rows]
+            ratios.append(10 ** np.subtract(*logs))
+            print(
+                setting, np.round(ratios[-1], 2), *(round(row.seconds) for row in rows), flush=True
+            )
+    print(f"from the law's points over searched: {np.min(ratios):.2f} to {np.max(ratios):.2f}")
+
+
 def print_laws(rng: Rng, count: int) -> None:
     errors: list[float] = []
     while len(errors) < count:
-        rates = [f"{rng.uniform(0.3, 4):.1f}/n", "n^-0.5", round(rng.uniform(0.02, 0.2), 2)]
-        setting = {"n": round(100 * 20 ** rng.random()), "p": rates[len(errors) % 3]}
-        setting |= draw_classes(rng, 0.2)
-        if (law := log10_law(setting, "bernstein")) > -11:
+        if (law := log10_law(setting := draw_setting(rng, len(errors), 2000), "bernstein")) > -11:
             continue
-        (row,) = unflip.sweep(**setting, estimator="importance", trials=2, population=200)
+        row = searched(**setting, trials=2, population=200)
         errors.append(law - row.log10_failure_rate)
         print(setting, f"law {law:.1f}, measured {row.log10_failure_rate:.1f}")
     print(f"the law less the measurement: {min(errors):.1f} to {max(errors):.1f}", end=", ")
@@ -61,4 +85,5 @@ def print_quiet(rng: Rng, count: int) -> None:
 if __name__ == "__main__":
     seed = int([*sys.argv, 2027][1])
     print_quiet(np.random.default_rng([seed, 1]), 10)
+    print_starts(np.random.default_rng([seed, 2]), 30)
     print_laws(np.random.default_rng(seed), 30)

@@ -1,4 +1,4 @@
-"""Time the kernels now, and keep the result. With --ship, it is also what the package starts from."""
+"""Time the kernels now, and keep the result. With --ship, the package starts from it too."""
 
 import json
 import sys

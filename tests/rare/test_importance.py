@@ -8,7 +8,11 @@ import naive
 import unflip
 from helpers import numbers
 from unflip.estimators.importance.estimator import Importance
+from unflip.estimators.importance.tilting import Tilting
 from unflip.estimators.runs import make_run
+from unflip.jit.team import Team
+from unflip.methods.cuts.method import Bernstein
+from unflip.models.planted.setting import make_setting
 
 
 def importance(*arguments, **options):
@@ -55,6 +59,19 @@ def test_it_agrees_with_an_independent_implementation(n, misclassification, fail
     row = importance(n, sizes=[3, 7], trials=4)
     assert row.log10_failure_rate == pytest.approx(failure_rate, abs=0.15) and not row.unreliable
     assert not misclassification or abs(row.log10_misclassification - misclassification) < 0.2
+
+
+@pytest.mark.parametrize("model", [{"p": "2/n"}, {"p": 0.02, "sizes": [4, 5, 6]}], ids=str)
+def test_the_laws_points_spare_most_of_the_search(monkeypatch, model):
+    def run():
+        tilting = Tilting(Bernstein(), make_setting(200, **model), "sparse", 0, Team())
+        modes = tilting.find_modes()
+        return tilting._drawn, tilting.estimate(modes, 1000)
+
+    draws, logs = run()
+    monkeypatch.setattr("unflip.estimators.importance.cheapest._DEEP", -math.inf)
+    searched_draws, searched_logs = run()
+    assert logs == pytest.approx(searched_logs, abs=0.7) and 1.5 * draws < searched_draws
 
 
 @pytest.mark.parametrize(
