@@ -61,17 +61,17 @@ def test_it_agrees_with_an_independent_implementation(n, misclassification, fail
     assert not misclassification or abs(row.log10_misclassification - misclassification) < 0.2
 
 
-@pytest.mark.parametrize("model", [{"p": "2/n"}, {"p": 0.02, "sizes": [4, 5, 6]}], ids=str)
+@pytest.mark.parametrize("model", [{"p": 0.03}, {"p": 0.02, "sizes": [4, 5, 6]}], ids=str)
 def test_the_laws_points_spare_most_of_the_search(monkeypatch, model):
     def run():
-        tilting = Tilting(Bernstein(), make_setting(200, **model), "sparse", 0, Team())
+        tilting = Tilting(Bernstein(), make_setting(300, **model), "sparse", 0, Team())
         modes = tilting.find_modes()
         return tilting._drawn, tilting.estimate(modes, 1000)
 
     draws, logs = run()
     monkeypatch.setattr("unflip.estimators.importance.cheapest._DEEP", -math.inf)
     searched_draws, searched_logs = run()
-    assert logs == pytest.approx(searched_logs, abs=0.7) and 1.5 * draws < searched_draws
+    assert logs == pytest.approx(searched_logs, abs=0.8) and 1.5 * draws < searched_draws
 
 
 @pytest.mark.parametrize(

@@ -67,9 +67,10 @@ def test_saving_again_keeps_every_column_of_every_row(files):
 def test_they_resume_to_the_digits_of_that_release(files, tmp_path):
     sweep_all(30, **files)
     rows, long = texts(files["out"]), texts(DATA / "format-2-long.csv")
-    assert_holds(rows[:5] + rows[7:10], long[:5] + long[7:], TIMINGS)
-    # `likelihood` and `belief` have other versions, so their rows are kept as they were.
-    assert_holds(rows[5:7], texts(DATA / "format-2-short.csv")[5:7], ("format", "check"))
+    assert_holds(rows[:5] + rows[7:9], long[:5] + long[7:9], TIMINGS)
+    # `likelihood`, `belief` and `importance` have other versions, so their rows stay as they were.
+    short = texts(DATA / "format-2-short.csv")
+    assert_holds([*rows[5:7], rows[9]], [*short[5:7], short[9]], ("format", "check"))
     assert texts(files["out"])[0]["made_by"] == f"unflip 0.2.0 + unflip {unflip.__version__}"
     sweep_all(30, None, fresh := tmp_path / "fresh.csv")
     ours, new = (

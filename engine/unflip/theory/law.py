@@ -26,15 +26,18 @@ _MOST_SIZES = 2000  # of a quiet class. Past that, the sum is short by a few ord
 
 
 def _worst_partitions(setting: Setting) -> Iterator[tuple[Counter[int], float]]:
-    """Sizes, with their log chance. Random partitions fail most at the ends of their range."""
+    """Sizes, with their log chance. Random partitions fail most at the ends of their range, or one
+    item inside, where the cut just beyond the true one competes too."""
     if setting.shares:
         yield Counter(setting.fixed_sizes.tolist()), 0.0
         return
     n, least, most = setting.n, setting.min_class_size, setting.max_classes
     for classes in {2, min(3, most), most}:
         orders = math.comb(n - classes * least + classes - 1, classes - 1)
-        sizes = Counter([least] * (classes - 1) + [n - (classes - 1) * least])
-        yield sizes, math.log(min(classes, orders)) - math.log(orders * (most - 1))
+        spare = n - classes * least
+        for inside in range(1 + (spare > 1)):
+            sizes = Counter([least + inside, *[least] * (classes - 2), least + spare - inside])
+            yield sizes, math.log(min(classes, orders)) - math.log(orders * (most - 1))
 
 
 def is_quiet_regime(setting: Setting) -> bool:

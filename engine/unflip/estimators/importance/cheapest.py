@@ -38,6 +38,8 @@ def cheapest_modes(method: Method, setting: Setting, truth: Truth) -> list[Mode]
     if not isinstance(method, Bernstein) or (log_law(method, setting) or 0) > _DEEP:
         return []
     ways, modes = list(law_ways(method, setting)), []
+    if setting.shares and {way.home for way in ways} != set(setting.fixed_sizes.tolist()):
+        return []  # the law tries only three sizes
     # A rarer way may still misplace more: up to all items, where the likeliest misplaces 1/n.
     least = max(way.log for way in ways) - _LAW_ERROR - 2 * math.log(setting.n)
     for way in (each for each in ways if each.log > least):

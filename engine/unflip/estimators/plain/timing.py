@@ -58,9 +58,9 @@ def time_kernels() -> Timings:
             seconds = trial_time(kernel, make_setting(n, flips / n))
             times[kernel, n][flips] = min(seconds, best or seconds)
     timings: Timings = defaultdict(list)
-    for (kernel, n), best in times.items():
+    for (kernel, n), by_flips in times.items():
         has_paths = kernel in ("listed", "scattered")
-        terms = [[1 / t, x / t, has_paths * x * (1 + x) / t] for x, t in best.items()]
+        terms = [[1 / t, x / t, has_paths * x * (1 + x) / t] for x, t in by_flips.items()]
         fitted = nnls(np.array(terms), np.ones(len(terms)))[0]
         timings[kernel].append([n, *(float(f"{each:.3g}") for each in fitted)])
     return dict(timings)
