@@ -43,6 +43,22 @@ def released(request, tmp_path_factory):
     return os.environ | {"PYTHONPATH": str(folder / "engine")}
 
 
+def in_turns(race, code, old_code, released, turns=3):
+    """What each side printed in its fastest turn, of which the first number is its time."""
+
+    def run():
+        sides = (code, os.environ), (old_code, released)
+        return [[*map(float, baselines.python("-c", x, env=env).split())] for x, env in sides]
+
+    ours, theirs = map(
+        min, zip(*race.benchmark.pedantic(lambda: [run() for _ in range(turns)]), strict=True)
+    )
+    race.note(
+        f"{race.show(ours[0]):>9} | release {race.show(theirs[0])} | {theirs[0] / ours[0]:.2f}×"
+    )
+    return ours, theirs
+
+
 @pytest.mark.parametrize(
     ("method", "n", "p", "trials"),
     [
@@ -60,12 +76,9 @@ def released(request, tmp_path_factory):
     ],
 )
 def test_trial(race, released, method, n, p, trials):
-    code = TIMER.format(n=n, p=p, method=method, trials=trials, runs=2 if 10**4 < n < 10**5 else 5)
-    ours, errors = race.benchmark.pedantic(baselines.python, ("-c", code)).split()
-    theirs, old_errors = baselines.python("-c", code, env=released).split()
-    assert errors == old_errors or method == "likelihood"
-    ours, theirs = float(ours), float(theirs)
-    race.note(f"{race.show(ours):>9} | release {race.show(theirs)} | {theirs / ours:.2f}×")
+    code = TIMER.format(n=n, p=p, method=method, trials=trials, runs=1 if 10**4 < n < 10**5 else 3)
+    ours, theirs = in_turns(race, code, code, released)
+    assert ours[1] == theirs[1] or method == "likelihood"
 
 
 @ONLY_LATEST
@@ -73,20 +86,11 @@ def test_trial(race, released, method, n, p, trials):
 def test_importance(race, released, cell):
     """The time that an interval needs goes as the square of its width, so both are given."""
     code = RARE_TIMER.format(cell=cell)
-    outputs = (
-        race.benchmark.pedantic(baselines.python, ("-c", code)),
-        baselines.python("-c", code, env=released),
-    )
-    (ours, *figures), (theirs, *old_figures) = (map(float, each.split()) for each in outputs)
-    widths = ", ".join("log10 {:.2f}, width {:.2f}".format(*x) for x in (figures, old_figures))
-    race.note(
-        f"{race.show(ours):>9} | release {race.show(theirs)} | {theirs / ours:.2f}× | {widths}"
-    )
+    sides = in_turns(race, code, code, released, turns=1)
+    race.note(", ".join("log10 {1:.2f}, width {2:.2f}".format(*each) for each in sides))
 
 
 @ONLY_LATEST
 def test_load_results(race, released, tmp_path):
     new, old = (LOAD_TIMER.format(path=str(tmp_path / name)) for name in ("new.csv", "old.csv"))
-    ours = float(race.benchmark.pedantic(baselines.python, ("-c", new)))
-    theirs = float(baselines.python("-c", old, env=released))
-    race.note(f"{race.show(ours):>9} | release {race.show(theirs)} | {theirs / ours:.2f}×")
+    in_turns(race, new, old, released)

@@ -85,5 +85,5 @@ def print_quiet(rng: Rng, count: int) -> None:
 if __name__ == "__main__":
     seed = int([*sys.argv, 2027][1])
     print_quiet(np.random.default_rng([seed, 1]), 10)
-    print_starts(np.random.default_rng([seed, 2]), 30)
+    print_starts(np.random.default_rng(5), 24)
     print_laws(np.random.default_rng(seed), 30)
