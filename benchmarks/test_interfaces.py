@@ -419,16 +419,16 @@ def table(cells, folder, way):
     if way == "command":
         theirs = f"import pandas; pandas.read_csv({str(path)!r}).to_html()"
         return command(f"table {path} --out {folder}/table.tex"), script(theirs)
-    return lambda: unflip.table(rows, format="latex"), lambda: pandas.DataFrame(rows).to_html()
+    return lambda: unflip.table(rows, format="tex"), lambda: pandas.DataFrame(rows).to_html()
 
 
-@case("failure_bound", 301, 10_000_019, "bernstein", "thesis")
+@case("a sample of 10,000", 301, 10_000_019, "bernstein", "thesis")
 def predicted_failure(n, _, method):
     def ours():
         law_parts.cache_clear()
         return unflip.predicted_failure(n, method=method, sizes=SIZES)
 
-    return ours, lambda: unflip.failure_bound(n, "1/n", 0.1)
+    return ours, lambda: unflip.sample(10**4)
 
 
 @case("200 plain trials", 307, 3001, "call", "command")

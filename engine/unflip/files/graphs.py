@@ -75,13 +75,14 @@ def _gml(text: str) -> list[str]:
 def _pajek(text: str) -> list[str]:
     """igraph gives all links the direction of the last section, so each is read by itself."""
     head, *sections = re.split(r"(?im)^(?=[ \t]*\*(?:edges|arcs|matrix))", text)
+    marks = "\n".join(re.findall(r"\n[ \t]*\*(.*)", f"\n{text}")).lower()
     causes = {
-        "has several networks": len(re.findall(r"(?im)^\s*\*vertices", text)) > 1,
-        "has several relations": len(set(re.findall(r"(?m)^\s*\*\w+ +:(\d+)", text))) > 1,
-        "is bipartite, with two modes": re.search(r"(?im)^\s*\*vertices +\d+ +[1-9]", text),
+        "has several networks": len(re.findall(r"(?m)^vertices", marks)) > 1,
+        "has several relations": len(set(re.findall(r"(?m)^\w+ +:(\d+)", marks))) > 1,
+        "is bipartite, with two modes": re.search(r"(?m)^vertices +\d+ +[1-9]", marks),
     }
     _refuse(causes)
-    return [head + re.sub(r"\A(\s*\*\w+).*", r"\1", each) for each in sections] or [head]
+    return [head + re.sub(r"\A(\s*\*\w+).*", r"\1", each, count=1) for each in sections] or [head]
 
 
 def _load(text: str, kind: str, notes: list[str]) -> Any:
@@ -101,7 +102,8 @@ def _load(text: str, kind: str, notes: list[str]) -> Any:
 def read_graph(text: str, kind: str, options: Options) -> NamedRelation:
     require_extra(_TITLES[kind], "igraph", "graphs")
     try:
-        text = text if kind == "graphml" else _NAN_WEIGHT.sub(rf"\1 {_UNSEEN}", text)
+        if kind != "graphml" and "nan" in text.lower():  # the pattern is slower than igraph
+            text = _NAN_WEIGHT.sub(rf"\1 {_UNSEEN}", text)
         parts = {"gml": _gml, "graphml": _graphml, "pajek": _pajek}[kind](text)
         graphs = [_load(part, kind, options.notes) for part in parts]
     except SyntaxError as error:
