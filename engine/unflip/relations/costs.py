@@ -19,7 +19,8 @@ from unflip.saving import replacing
 STORAGES = ("auto", "dense", "sparse")
 STORAGE_OF = {"counted": "dense", "summed": "dense", "listed": "sparse", "scattered": "sparse"}
 # How the three terms of a trial's time grow with n: alone, with each item's flips, and its paths.
-_POWERS = {"counted": (3, 1, 0), "summed": (2, 2, 0), "listed": (1, 1, 1), "scattered": (2, 1, 1)}
+# Adding rows is part n², and part n³, as each strip reads the whole relation from memory.
+_POWERS = {"counted": (3, 1, 0), "summed": (2.5, 2, 0), "listed": (1, 1, 1), "scattered": (2, 1, 1)}
 
 Timings = dict[str, list[list[float]]]  # for each kernel, rows of n and those three terms
 

@@ -23,8 +23,8 @@ _SIZES = {
 }
 # The flips of an item, as multiples of √n: on both sides of where a kernel takes over.
 _FLIPS = {
-    "counted": (0.18, 0.35, 5),
-    "summed": (0.7, 5),
+    "counted": (0.18, 0.35, 22),
+    "summed": (0.2, 0.4, 1.3, 22),
     "listed": (0.01, 0.18, 0.35),
     "scattered": (0.1, 0.4, 1.3),
 }
