@@ -15,6 +15,7 @@ import unflip
 from helpers import matrices, seeds
 from inputs import compared_pairs
 from unflip.analysis.errors import match_items
+from unflip.methods.inference.fits import Fitter
 
 WRONG = Path(__file__).parents[1] / "data/wrong-classes"
 
@@ -86,6 +87,14 @@ def test_many_classes_with_little_evidence(model, seed, told, most):
     instance = unflip.sample(**model, seed=seed)
     found = unflip.recover(instance.relation, classes=told)
     assert found.errors(instance.labels)["misclassification"] < most
+
+
+def test_no_messages_start_from_improbable_singletons(monkeypatch):
+    """They would be for a hundred classes, and take twenty times as long as all the rest."""
+    counts, run = [], Fitter.run
+    monkeypatch.setattr(Fitter, "run", lambda *x: counts.append(x[2]) or run(*x))
+    unflip.recover(unflip.sample(20_000, classes=4, p_in="30/n", p_out="10/n"))
+    assert max(counts) == 4
 
 
 def test_messages_that_are_certain_gain_no_entropy():

@@ -54,7 +54,9 @@ def from_peak(contest: Contest) -> Iterator[Fit]:
     classes = contest.classes or int((sizes >= max(2, min(sizes[0] / 8, 10))).sum())
     if not contest.classes and sizes[classes:].sum() > max(30, sizes[0] / 50):
         labels, classes = np.minimum(labels, classes), classes + 1
-    if peak.strength < -contest.n / 4 or (contest.settled and classes <= best.classes):
+    # An improbable peak can stand for a probable sum, unless it leaves most items alone.
+    least = -10 if 2 * peak.classes > contest.n else -contest.n / 4
+    if peak.strength < least or (contest.settled and classes <= best.classes):
         return
     if best.marginals is not None and match_items(best.labels, labels).all():
         return
