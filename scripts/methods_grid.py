@@ -148,7 +148,7 @@ def claims_classes(seed: int, index: int) -> bool:
 
 
 if __name__ == "__main__":
-    seed, count, out = [*sys.argv[1:], *["2027", "40", None][len(sys.argv) - 1 :]]
+    seed, count, out = [*sys.argv[1:], *["2028", "40", None][len(sys.argv) - 1 :]]
     seed, count = int(seed), int(count)
     kept = json.loads(Path(out).read_text()) if out and Path(out).exists() else {}
     with Parallel(-1) as parallel:
