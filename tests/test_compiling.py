@@ -106,3 +106,19 @@ def test_kernels_need_neither_room_on_the_disk_nor_locks(tmp_path):
     )
     printed = python("-B", "-c", script, NUMBA_CACHE_DIR=str(tmp_path))
     assert float(printed) == unflip.failure_bound(100) and not list(tmp_path.glob("*/*"))
+
+
+def test_no_cell_is_charged_for_loading_a_kernel():
+    script = """
+import unflip
+from unflip.jit.cache import KernelCache
+from unflip.sweeps import batches, runner
+
+def warm_up(batch):
+    batches.warm_up(batch)
+    KernelCache.load_overload = lambda self, *x: print(self._name) or load(self, *x)
+
+load, runner.warm_up = KernelCache.load_overload, warm_up
+unflip.sweep(700, 0.1, classes=2, method=["bernstein", "genie"], trials=1, jobs=1)
+"""
+    assert python("-c", script) == ""

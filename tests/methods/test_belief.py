@@ -160,7 +160,7 @@ def test_trials_in_one_kernel_are_those_of_the_whole_method(monkeypatch):
         "jobs": 1,
     }
     fused = unflip.sweep(**cell)
-    monkeypatch.setattr("unflip.estimators.plain.solved._LARGEST", 0)
+    monkeypatch.setattr("unflip.estimators.plain.solved.MOST_SOLVED", 0)
     assert numbers(fused) == numbers(unflip.sweep(**cell))
 
 

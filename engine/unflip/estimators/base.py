@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, NamedTuple, Self
 
-from unflip.analysis.measures import Measure
+from unflip.analysis.measures import MEASURES, Measure
 from unflip.estimators.totals import Outcome, Totals
 from unflip.jit.team import Team
 from unflip.methods.base import Method
+from unflip.methods.solvers import MOST_SOLVED
 from unflip.models.base import Model
 from unflip.models.planted.costs import choose_kernel
 from unflip.models.planted.setting import Setting, make_setting
@@ -45,6 +46,8 @@ class Work(NamedTuple):
         )
         methods = tuple(kind() for kind in dict.fromkeys(kinds))
         ours = tuple(each for each in self.measures if not each.code)
+        if model.n > MOST_SOLVED and any(type(x).solver is not Method.solver for x in methods):
+            ours += (MEASURES["seconds"],)  # which no solver gives, so the whole method runs
         return Work(_TINY[model.complete], methods, storage, measures=ours)
 
 

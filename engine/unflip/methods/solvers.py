@@ -10,6 +10,7 @@ from unflip.arrays import Array
 from unflip.jit.compiling import generic, kernel
 
 Solver = Any
+MOST_SOLVED = 400  # items. Past this, the Python around a trial no longer counts
 
 
 @generic

@@ -19,6 +19,7 @@ from unflip.methods.base import Method
 from unflip.methods.cuts.method import CutRule
 from unflip.models.base import Model
 from unflip.models.planted.setting import Setting, require_planted
+from unflip.relations.rows import prepare
 
 _CHECKED_AT_ONCE = 256
 _PYTHON_SECONDS = 1e-4  # the least that a method costs outside the fused kernel
@@ -86,6 +87,8 @@ class Plain(Estimator):
         if work.storage != "auto" and work.methods:  # else each instance picks, and see `run_each`
             space = Workspace(require_planted(self.name, work.model), work.storage)
             run_each(space, work._replace(trials=2), Team())
+            if any(isinstance(each, CutRule) for each in work.methods):
+                prepare(space.rows[0], 0, 0)  # tiny rows may have no part to prepare
             if _is_fused(work):
                 space.run_rules(space.rules(work.methods), 0, 1, Team())
 

@@ -10,10 +10,9 @@ from unflip.jit.streams import stream_keys
 from unflip.jit.team import Team
 from unflip.methods.base import Method
 from unflip.methods.search.moves import empty_state
-from unflip.methods.solvers import Solver, solve
+from unflip.methods.solvers import MOST_SOLVED, Solver, solve
 from unflip.models.planted.draws import Draw, draw_instance, draw_votes
 
-_LARGEST = 400  # past this n, the Python around a trial no longer counts
 EXACT, FAILED, LEFT = range(3)  # the last is left to the whole method
 
 
@@ -44,7 +43,7 @@ def solve_trials(
 ) -> None:
     """Where the method has a solver, fill in `judged`, and how each trial ended."""
     setting, count = space.model, len(judged)
-    if setting.n > _LARGEST or not setting.complete or type(method).solver is Method.solver:
+    if setting.n > MOST_SOLVED or not setting.complete or type(method).solver is Method.solver:
         return
     work = draw_votes(space.draw), empty_state(setting.n, np.zeros(3, np.uint64))
     if (solver := method.solver(work, setting.noise)) is not None:
