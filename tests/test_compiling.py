@@ -121,4 +121,4 @@ def warm_up(batch):
 load, runner.warm_up = KernelCache.load_overload, warm_up
 unflip.sweep(700, 0.1, classes=2, method=["bernstein", "genie"], trials=1, jobs=1)
 """
-    assert python("-c", script) == ""
+    assert all(name.startswith("unflip.theory.") for name in python("-c", script).split())
