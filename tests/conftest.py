@@ -9,6 +9,7 @@ from unflip.cli.app import main
 
 gc.set_threshold(100_000)  # Numba's compiler makes many objects and little garbage
 os.environ.setdefault("MPLBACKEND", "Agg")
+os.environ["UNFLIP_TIME_KERNELS"] = "0"  # timings made beside other tests would be kept, and wrong
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -60,6 +60,7 @@ def test_timings_recover_the_terms_of_each_kernel(monkeypatch):
 
 def test_only_a_long_job_times_the_kernels_and_only_once(monkeypatch, own_file, capsys):
     monkeypatch.setattr(timing, "_SIZES", dict.fromkeys(costs.STORAGE_OF, (256,)))
+    monkeypatch.delenv("UNFLIP_TIME_KERNELS")
     unflip.sweep(300, 0.1, trials=50)
     unflip.sweep(300, 0.3, trials=10**12, failures=1)
     unflip.sweep(300, 0.1, time=0.1)

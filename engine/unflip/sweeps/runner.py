@@ -1,6 +1,7 @@
 """Running cells on the workers, and keeping what they give. One thread keeps all the books."""
 
 import contextlib
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from time import monotonic
 from typing import Any
@@ -158,12 +159,12 @@ class Runner:
 
     def _repays_timing(self, tracks: list[Track]) -> bool:
         """Whether the kernels have yet to be timed here, and this job is surely a long one."""
-        scored, done = (
-            [x for x in tracks if x.cost.shares_rows],
-            self.store.saved | self.store.totals,
-        )
-        if not scored or own_timings() or self._placement.client or self._end or self.halted:
+        if os.environ.get("UNFLIP_TIME_KERNELS") == "0" or own_timings() or self._placement.client:
             return False
+        scored = [x for x in tracks if x.cost.shares_rows]
+        if not scored or self._end or self.halted:
+            return False
+        done = self.store.saved | self.store.totals
         ahead = sum(
             max(x.stopping.trials - done.get(x.cells[0], Totals()).trials, 0) * x.cost.seconds
             for x in scored
@@ -209,7 +210,7 @@ class Runner:
         tasks = [self._as_saved(task) for task in tasks]
         tracks, cells = plan_tracks(tasks, self._storage), [task.cell for task in tasks]
         if self._repays_timing(tracks):
-            say("Note: timing the kernels on this processor, once. It takes up to a minute.")
+            say("Note: timing the kernels on this processor, once. It takes a minute or two.")
             with self._until_halted(), self._signals.interruptible():
                 keep_timings(time_kernels())
             tracks = plan_tracks(tasks, self._storage)
